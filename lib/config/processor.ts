@@ -1,8 +1,8 @@
 import type { HubSpot } from "@/lib/hubspot/gateway";
 import type { Kind } from "@/lib/hubspot/payloads/change";
-import { storable } from "@/lib/platform/errors";
 import type { Log } from "@/lib/platform/log";
 import type { Transaction } from "@/lib/platform/platform";
+import { storable } from "@/lib/platform/storable";
 import type { Verdict } from "@/lib/queue/settle";
 import type { MirrorRecord } from "@/lib/store/get-record";
 import type { Notification, NotificationOf } from "@/lib/store/notification";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { storable } from "@/lib/platform/errors";
+import { storable } from "@/lib/platform/storable";
 import { associationTypeOf, hubspotIdSchema, readId } from "./ids";
 
 export const MERGED_IDS = "hs_merged_object_ids";

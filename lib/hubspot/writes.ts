@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { storable } from "@/lib/platform/errors";
+import { storable } from "@/lib/platform/storable";
 import { call } from "./call";
 import type { HubSpot } from "./gateway";
 import { scopeFor } from "./object-types";

@@ -1,10 +1,10 @@
 import type { Queryable } from "@/db/client";
 import { auditLog } from "@/db/schema/auth";
 import type { Actor } from "./actor";
-import { storable } from "./errors";
 import type { Page, PageQuery } from "./page";
 import { inWindow, readPage } from "./page";
 import type { Platform } from "./platform";
+import { storable } from "./storable";
 
 export type AuditEntry = typeof auditLog.$inferSelect;
 

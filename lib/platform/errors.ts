@@ -1,5 +1,8 @@
 import { format } from "node:util";
 import { z } from "zod";
+import { storable } from "./storable";
+
+export { storable };
 
 /** What the caller can do about a fault. The API turns it into a status code. */
 export type FaultKind =
@@ -77,11 +80,6 @@ export function isLockWait(error: unknown): boolean {
 export function isBlocked(error: unknown): boolean {
   const fault = databaseFault(error);
   return isLockWait(error) || (fault?.code === "QUERY_TIMEOUT" && databaseFault(fault.cause)?.code === "57014");
-}
-
-/** Text as Postgres can store it: NUL and lone surrogates become U+FFFD. */
-export function storable(text: string): string {
-  return text.toWellFormed().replaceAll("\0", "\uFFFD");
 }
 
 /** Postgres's codes, the driver's, and the system's, such as ECONNRESET. Node's own `ERR_*` are bugs. */

@@ -1,7 +1,7 @@
 import { and, desc, type SQL, sql } from "drizzle-orm";
 import type { PgColumn, PgSelect } from "drizzle-orm/pg-core";
 import { z } from "zod";
-import { storable } from "./errors";
+import { storable } from "./storable";
 
 export interface Page<Item> {
   items: Item[];

@@ -5,8 +5,9 @@ import { z } from "zod";
 import { assertAllowedHost, resolveAllowed } from "./address-guard";
 import { readRetryAfter } from "./durations";
 import type { ErrorSummary } from "./errors";
-import { errorSchema, isRatchetError, storable, summarize } from "./errors";
+import { errorSchema, isRatchetError, summarize } from "./errors";
 import type { Settings } from "./settings";
+import { storable } from "./storable";
 
 const ANSWER_WITHIN_MS = 15_000;
 /** The status decides, so a reply that drags on is not worth a long wait. */

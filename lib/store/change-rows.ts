@@ -9,8 +9,8 @@ import type { Change } from "@/lib/hubspot/payloads/change";
 import { WITHHELD } from "@/lib/hubspot/payloads/change";
 import { isSensitive, RECORD_KEY } from "./facts";
 import { detailsOf } from "./notification";
-import { KEY } from "./people";
 import type { Item } from "./read-batch";
+import { KEY } from "./record-keys";
 
 // What step 1's statement is given: changes, as relations.
 

@@ -5,7 +5,8 @@ import { associations, records } from "@/db/schema/mirror";
 import type { RecordKey } from "@/lib/hubspot/payloads/change";
 import type { MirrorRecord } from "./get-record";
 import type { Holding } from "./locks";
-import { AS_RECORD_KEY, KEY, otherEnds, PERSON, recordRows } from "./people";
+import { AS_RECORD_KEY, KEY, PERSON, recordRows } from "./record-keys";
+import { otherEnds } from "./related";
 
 /** The queue that follows change numbers, which whoever gives new ones outside step 1's statement must wake. */
 export const FOLLOWERS = "tables";

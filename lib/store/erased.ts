@@ -1,11 +1,13 @@
 import { sql } from "drizzle-orm";
+import type { Queryable } from "@/db/client";
 import { arrayOf, names } from "@/db/fragments";
 import { erasures } from "@/db/schema/privacy";
-import type { Kind } from "@/lib/hubspot/payloads/change";
+import type { Kind, RecordKey } from "@/lib/hubspot/payloads/change";
 import type { Actor } from "@/lib/platform/actor";
 import type { ListedQueue } from "@/lib/queue/queue";
 import { YEAR_OF_WAITS } from "@/lib/queue/queue";
 import { RECORD_KEY } from "./facts";
+import { AS_RECORD_KEY, KEY, PERSON, recordRows } from "./record-keys";
 
 /** In the audit log, for an erasure that nobody asked for just then. */
 export const RATCHET_ITSELF: Actor = { name: "Ratchet", role: "admin" };
@@ -26,6 +28,12 @@ export const concernsErased = sql`(
 
 /** The condition that no processor or endpoint may be given `item`. */
 export const isOffLimits = sql`(not ${isKept} and ${concernsErased})`;
+
+export function notErased(db: Queryable, records: readonly RecordKey[]): Promise<RecordKey[]> {
+  return db.execute<RecordKey>(sql`
+    select distinct ${AS_RECORD_KEY} from ${recordRows(records)}
+    where not exists (select from ${erasures} where (${KEY}) = (${PERSON}))`);
+}
 
 /** An erasure is owed to someone, so it is tried for a year; an admin can try it again at any time. */
 export const erasureQueue: ListedQueue = {

@@ -10,9 +10,9 @@ import { objectTypeSchema } from "@/lib/hubspot/object-types";
 import type { RecordKey } from "@/lib/hubspot/payloads/change";
 import { RatchetError } from "@/lib/platform/errors";
 import type { Platform } from "@/lib/platform/platform";
-import { AS_RECORD_KEY, KEY, PERSON, recordRows } from "./people";
 import { recordInWords } from "./plain-words";
 import { firstLinks, linkSchema } from "./read-links";
+import { AS_RECORD_KEY, KEY, PERSON, recordRows } from "./record-keys";
 
 export const recordKeySchema = z.object({
   portalId: hubspotIdSchema,

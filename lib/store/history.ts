@@ -7,8 +7,8 @@ import { erasures } from "@/db/schema/privacy";
 import type { RecordKey } from "@/lib/hubspot/payloads/change";
 import { isSensitive } from "./facts";
 import type { Holding } from "./locks";
-import { isAbout, KEY, KEY_COLUMNS, PERSON, recordRows } from "./people";
 import { idsIn } from "./prune-log";
+import { isAbout, KEY, KEY_COLUMNS, PERSON, recordRows } from "./record-keys";
 
 /** A value that a property was given. Null or empty if it was cleared. */
 export type PastValue = RecordKey & { property: string; value: string | null; occurredAt: Date };

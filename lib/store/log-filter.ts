@@ -3,7 +3,7 @@ import { z } from "zod";
 import { hubspotIdSchema } from "@/lib/hubspot/ids";
 import { objectTypeSchema } from "@/lib/hubspot/object-types";
 import { KINDS } from "@/lib/hubspot/payloads/change";
-import { storable } from "@/lib/platform/errors";
+import { storable } from "@/lib/platform/storable";
 import { OUTCOMES } from "./notification";
 
 /** One of `words`, however it is spaced or capitalised. */

@@ -7,7 +7,7 @@ import { readId } from "@/lib/hubspot/ids";
 import { OBJECT_TYPES } from "@/lib/hubspot/object-types";
 import type { RecordKey } from "@/lib/hubspot/payloads/change";
 import { type Page, pageQueryWith } from "@/lib/platform/page";
-import { KEY, PERSON, recordRows } from "./people";
+import { KEY, PERSON, recordRows } from "./record-keys";
 
 export const linkSchema = z.object({ objectType: z.string(), objectId: z.string(), primary: z.boolean() });
 

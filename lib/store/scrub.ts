@@ -17,7 +17,8 @@ import type { RecordKey } from "@/lib/hubspot/payloads/change";
 import type { Transaction } from "@/lib/platform/platform";
 import { isKept } from "./erased";
 import type { Erasing } from "./locks";
-import { KEY, otherEnds, PERSON, recordRows } from "./people";
+import { KEY, PERSON, recordRows } from "./record-keys";
+import { otherEnds } from "./related";
 import { hashSecondaryAddresses } from "./secondary-addresses";
 import { tallyWrites } from "./tally";
 

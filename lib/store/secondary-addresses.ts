@@ -5,7 +5,7 @@ import { secondaryAddresses } from "@/db/schema/privacy";
 import { OBJECT_TYPES } from "@/lib/hubspot/object-types";
 import type { Change, RecordKey } from "@/lib/hubspot/payloads/change";
 import type { Transaction } from "@/lib/platform/platform";
-import { PERSON, recordRows } from "./people";
+import { PERSON, recordRows } from "./record-keys";
 
 /** HubSpot's list of a contact's other addresses, with `;` between them. */
 export const SECONDARY_ADDRESSES = "hs_additional_emails";

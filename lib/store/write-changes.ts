@@ -16,8 +16,9 @@ import type { Holding } from "./locks";
 import { lockMirror } from "./locks";
 import { judge, storeWinners } from "./newest-wins";
 import type { Notification, Outcome } from "./notification";
-import { KEY, mergeChains } from "./people";
 import type { Item } from "./read-batch";
+import { KEY } from "./record-keys";
+import { mergeChains } from "./related";
 import { namesSecondaryAddresses, storeSecondaryAddresses } from "./secondary-addresses";
 import { tallyWrites } from "./tally";
 

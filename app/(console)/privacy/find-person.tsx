@@ -11,7 +11,7 @@ import { Table } from "@/app/ui/table";
 import type { Context } from "@/lib/features/feature";
 import { previewSubject, subjectSchema } from "@/lib/features/privacy/subject";
 import { getRecordCards } from "@/lib/store/get-record";
-import { keyText } from "@/lib/store/people";
+import { keyText } from "@/lib/store/record-keys";
 import { RecordLink } from "../records/record-link";
 import { IdLink } from "./id-link";
 import { PersonActions } from "./person-actions";

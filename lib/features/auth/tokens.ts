@@ -5,8 +5,9 @@ import type { Context } from "@/lib/features/feature";
 import type { Actor, Role } from "@/lib/platform/actor";
 import { audit } from "@/lib/platform/audit";
 import { within } from "@/lib/platform/durations";
-import { RatchetError, storable } from "@/lib/platform/errors";
+import { RatchetError } from "@/lib/platform/errors";
 import { transact } from "@/lib/platform/platform";
+import { storable } from "@/lib/platform/storable";
 import { hashOf, randomSecret } from "./credentials";
 import { withMaker } from "./people";
 

@@ -8,8 +8,8 @@ import { type Referent, referentOf, toInstant } from "@/lib/hubspot/property-val
 import type { Platform } from "@/lib/platform/platform";
 import { formatTime } from "@/lib/platform/words";
 import { getRecordCards, type MirrorRecord, nameOfRecord } from "@/lib/store/get-record";
-import { keyText } from "@/lib/store/people";
 import { type Labels, type OfProperty, UNLABELLED } from "@/lib/store/plain-words";
+import { keyText } from "@/lib/store/record-keys";
 
 /** Something that a page is about to put into words. A record's key, a link and a notification are each one. */
 export interface Mention {

@@ -7,7 +7,7 @@ import type { HubSpotRecord } from "@/lib/hubspot/replies";
 import { within } from "@/lib/platform/durations";
 import { isRatchetError } from "@/lib/platform/errors";
 import { plural } from "@/lib/platform/words";
-import { withAddress } from "@/lib/store/people";
+import { withAddress } from "@/lib/store/addresses";
 import { SECONDARY_ADDRESSES } from "@/lib/store/secondary-addresses";
 
 const PROPERTIES = ["email", SECONDARY_ADDRESSES];

@@ -9,9 +9,9 @@ import type { Context } from "@/lib/features/feature";
 import type { RecordKey } from "@/lib/hubspot/payloads/change";
 import { audit } from "@/lib/platform/audit";
 import { transact } from "@/lib/platform/platform";
-import { RATCHET_ITSELF } from "@/lib/store/erased";
+import { notErased, RATCHET_ITSELF } from "@/lib/store/erased";
 import { lockForErasure } from "@/lib/store/locks";
-import { keyText, notErased } from "@/lib/store/people";
+import { keyText } from "@/lib/store/record-keys";
 import { markErased } from "./mark-erased";
 
 // The erased ids are also kept in a file in the data folder, since a restore takes the database back to before them.

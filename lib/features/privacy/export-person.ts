@@ -11,7 +11,7 @@ import { audit } from "@/lib/platform/audit";
 import { bodiesHolding } from "@/lib/store/bodies";
 import { getRecord, recordSchema } from "@/lib/store/get-record";
 import { batchIdOf, positionOf } from "@/lib/store/notification";
-import { AS_RECORD_KEY, KEY, recordRows } from "@/lib/store/people";
+import { AS_RECORD_KEY, KEY, recordRows } from "@/lib/store/record-keys";
 import { secondaryAddressesOf } from "@/lib/store/secondary-addresses";
 import type { Subject } from "./subject";
 import { findSubject, inNumbers, warningSchema } from "./subject";

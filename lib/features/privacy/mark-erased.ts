@@ -12,9 +12,10 @@ import { groupBy } from "@/lib/platform/lists";
 import type { Transaction } from "@/lib/platform/platform";
 import { reopen } from "@/lib/queue/queue";
 import { numberErasures } from "@/lib/store/changes";
-import { erasureQueue, RATCHET_ITSELF } from "@/lib/store/erased";
+import { erasureQueue, notErased, RATCHET_ITSELF } from "@/lib/store/erased";
 import type { Erasing, Holding } from "@/lib/store/locks";
-import { AS_RECORD_KEY, KEY, keyText, notErased, recordRows, withMerged } from "@/lib/store/people";
+import { AS_RECORD_KEY, KEY, keyText, recordRows } from "@/lib/store/record-keys";
+import { withMerged } from "@/lib/store/related";
 import type { Mirrored } from "@/lib/store/write-changes";
 
 /**

@@ -9,7 +9,7 @@ import { transact } from "@/lib/platform/platform";
 import { reopen } from "@/lib/queue/queue";
 import { lockForErasure } from "@/lib/store/locks";
 import { batchIdOf } from "@/lib/store/notification";
-import { withMerged } from "@/lib/store/people";
+import { withMerged } from "@/lib/store/related";
 import { noteAddress } from "@/lib/store/secondary-addresses";
 import { eraseEverywhere } from "./erasure-job";
 import { markErased } from "./mark-erased";

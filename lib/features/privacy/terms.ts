@@ -1,7 +1,7 @@
 import { readId } from "@/lib/hubspot/ids";
 import { TYPE_ID, typeIdOf } from "@/lib/hubspot/object-types";
 import { isObject } from "@/lib/hubspot/payloads/body";
-import { storable } from "@/lib/platform/errors";
+import { storable } from "@/lib/platform/storable";
 
 /** Whom an item may be about, as far as can be told without understanding it. */
 export interface Terms {

@@ -11,7 +11,7 @@ import { deletionFact, linkFact, valueFact } from "@/lib/store/facts";
 import { getRecords, type MirrorRecord } from "@/lib/store/get-record";
 import type { Holding } from "@/lib/store/locks";
 import { overtaken } from "@/lib/store/newest-wins";
-import { keyText } from "@/lib/store/people";
+import { keyText } from "@/lib/store/record-keys";
 import type { ClaimedRun } from "./runs";
 
 /** The runs as their processor gets them, by the mirror as it is now. Those about someone since erased are left out. */

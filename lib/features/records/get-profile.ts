@@ -11,7 +11,7 @@ import { describeIds } from "@/lib/store/describe";
 import type { MirrorRecord, RecordCard } from "@/lib/store/get-record";
 import { getRecord, getRecordCards, isSameRecord } from "@/lib/store/get-record";
 import { IDS_PER_BATCH } from "@/lib/store/notification";
-import { isAbout } from "@/lib/store/people";
+import { isAbout } from "@/lib/store/record-keys";
 import { findLeftOut, type LeftOut } from "./left-out";
 
 /** An older value that arrived last, and the one that the mirror kept. */

@@ -4,8 +4,10 @@ import { mentions } from "@/db/schema/privacy";
 import type { Context } from "@/lib/features/feature";
 import type { RecordKey } from "@/lib/hubspot/payloads/change";
 import { isPending } from "@/lib/queue/queue";
+import { contactsWithAddress } from "@/lib/store/addresses";
 import { bodiesHolding } from "@/lib/store/bodies";
-import { contactsWithAddress, mergeChains, recordRows } from "@/lib/store/people";
+import { recordRows } from "@/lib/store/record-keys";
+import { mergeChains } from "@/lib/store/related";
 
 /** What HubSpot has sent that is not in the mirror, and so may make a page about a record untrue. */
 export interface LeftOut {

@@ -12,7 +12,7 @@ import { OBJECT_TYPES, objectTypeSchema } from "@/lib/hubspot/object-types";
 import { REPAIR } from "@/lib/hubspot/payloads/change";
 import { listPortalIds } from "@/lib/hubspot/portals";
 import { referentOf } from "@/lib/hubspot/property-values";
-import { storable } from "@/lib/platform/errors";
+import { storable } from "@/lib/platform/storable";
 import { capitalised } from "@/lib/platform/words";
 import { sourceInWords } from "@/lib/store/plain-words";
 

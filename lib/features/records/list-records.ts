@@ -8,10 +8,10 @@ import { findIndexedIds, type IndexedIds } from "@/lib/features/tables/look-up";
 import { readId } from "@/lib/hubspot/ids";
 import { OBJECT_TYPES } from "@/lib/hubspot/object-types";
 import type { RecordKey } from "@/lib/hubspot/payloads/change";
-import { storable } from "@/lib/platform/errors";
 import { type Page, pageQueryWith } from "@/lib/platform/page";
+import { storable } from "@/lib/platform/storable";
 import { getRecordsThatFit, type MirrorRecord } from "@/lib/store/get-record";
-import { KEY } from "@/lib/store/people";
+import { KEY } from "@/lib/store/record-keys";
 
 const MOST_CONDITIONS = 20;
 

@@ -9,7 +9,7 @@ import { scrubAttempts } from "@/lib/queue/scrub-texts";
 import { RECORD_KEY } from "@/lib/store/facts";
 import type { Erasing } from "@/lib/store/locks";
 import { IDS_PER_BATCH, inBatch } from "@/lib/store/notification";
-import { KEY, PERSON } from "@/lib/store/people";
+import { KEY, PERSON } from "@/lib/store/record-keys";
 import { holds, holdsAny } from "./deliveries";
 
 const batchSize = sql.raw(String(IDS_PER_BATCH));

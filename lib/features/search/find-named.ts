@@ -4,7 +4,7 @@ import { arrayOf } from "@/db/fragments";
 import { records } from "@/db/schema/mirror";
 import { searchTerms } from "@/db/schema/search";
 import type { RecordKey } from "@/lib/hubspot/payloads/change";
-import { AS_RECORD_KEY, KEY, keyText, PERSON, recordRows } from "@/lib/store/people";
+import { AS_RECORD_KEY, KEY, keyText, PERSON, recordRows } from "@/lib/store/record-keys";
 import type { Sought } from "./read-search";
 import { AS_NAMED_RECORD, type NamedRecord, termsOf } from "./terms";
 

@@ -1,8 +1,9 @@
 import { readId } from "@/lib/hubspot/ids";
 import type { RecordKey } from "@/lib/hubspot/payloads/change";
 import { readHubspotUrl } from "@/lib/hubspot/record-links";
-import { RatchetError, storable } from "@/lib/platform/errors";
+import { RatchetError } from "@/lib/platform/errors";
 import { addressesIn } from "@/lib/platform/pasted";
+import { storable } from "@/lib/platform/storable";
 import { domainOf, wordsOf } from "./terms";
 
 /** Each thing that a search may mean: "Deal 42" is an id or a name, and "mira" a name or the start of an address. */

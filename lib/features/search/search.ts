@@ -14,7 +14,7 @@ import type { RecordKey } from "@/lib/hubspot/payloads/change";
 import { inPortal } from "@/lib/queue/queue";
 import type { RecordCard } from "@/lib/store/get-record";
 import { getRecordCards } from "@/lib/store/get-record";
-import { keyText } from "@/lib/store/people";
+import { keyText } from "@/lib/store/record-keys";
 import { beginsWith, findNamed } from "./find-named";
 import { readSearch } from "./read-search";
 import { followChanges } from "./write-terms";

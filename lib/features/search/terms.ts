@@ -4,7 +4,7 @@ import { erasures } from "@/db/schema/privacy";
 import { OBJECT_TYPES } from "@/lib/hubspot/object-types";
 import type { RecordKey } from "@/lib/hubspot/payloads/change";
 import { nameFrom } from "@/lib/store/get-record";
-import { AS_RECORD_KEY, KEY, PERSON } from "@/lib/store/people";
+import { AS_RECORD_KEY, KEY, PERSON } from "@/lib/store/record-keys";
 
 // A term is a domain, or a whole name turned to begin at one of its words: "mira holt" and "holt mira". So a btree
 // finds a name by the start of any word, and has the other words at hand to check.

@@ -8,7 +8,7 @@ import { records } from "@/db/schema/mirror";
 import { searchCursors, searchTerms } from "@/db/schema/search";
 import type { RecordKey } from "@/lib/hubspot/payloads/change";
 import type { Erasing } from "@/lib/store/locks";
-import { KEY, PERSON, recordRows } from "@/lib/store/people";
+import { KEY, PERSON, recordRows } from "@/lib/store/record-keys";
 import { AS_NAMED_RECORD, NAMED_TYPES, type NamedRecord, termsOf } from "./terms";
 
 /** One writer at a time, so that none brings back what another has removed. Only an erasure waits for it. */

@@ -11,7 +11,7 @@ import {
 } from "@/db/schema/sync";
 import type { Erasure, Feature } from "@/lib/features/feature";
 import type { Erasing } from "@/lib/store/locks";
-import { KEY, recordRows } from "@/lib/store/people";
+import { KEY, recordRows } from "@/lib/store/record-keys";
 import { syncsJob } from "./job";
 import { pollsJob } from "./poll";
 import { queueRefreshes, refreshesJob } from "./refresh";

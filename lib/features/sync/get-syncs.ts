@@ -6,7 +6,7 @@ import { errorSchema, noSuch } from "@/lib/platform/errors";
 import { inWindow, type Page, type PageQuery, readPage } from "@/lib/platform/page";
 import type { ListedQueue, Queue } from "@/lib/queue/queue";
 import { growingWaits, inPortal } from "@/lib/queue/queue";
-import { RECORD_PATH } from "@/lib/store/people";
+import { RECORD_PATH } from "@/lib/store/record-keys";
 
 const retryWaits = growingWaits({ first: 1000, factor: 2, longest: 600_000, total: 3 * 3_600_000 });
 

@@ -16,7 +16,7 @@ import type { Claim } from "@/lib/queue/queue";
 import { pendingLanes, reopened } from "@/lib/queue/queue";
 import type { Verdict } from "@/lib/queue/settle";
 import { all, settle } from "@/lib/queue/settle";
-import { KEY, recordRows } from "@/lib/store/people";
+import { KEY, recordRows } from "@/lib/store/record-keys";
 import { applySnapshot } from "./apply";
 import { refreshQueue } from "./get-syncs";
 import { settleFault } from "./job";

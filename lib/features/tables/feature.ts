@@ -4,7 +4,7 @@ import { records } from "@/db/schema/mirror";
 import { layouts, misfits, refusedRows, tableColumns, tableCursors } from "@/db/schema/tables";
 import type { Context, Feature, Finding } from "@/lib/features/feature";
 import type { RecordKey } from "@/lib/hubspot/payloads/change";
-import { AS_RECORD_KEY, KEY, recordRows } from "@/lib/store/people";
+import { AS_RECORD_KEY, KEY, recordRows } from "@/lib/store/record-keys";
 import { tablesJob, wakeTables } from "./follow-job";
 import { layoutStates } from "./layout";
 import { layoutsJob } from "./layout-job";

@@ -5,7 +5,7 @@ import { writes, writeValues } from "@/db/schema/writes";
 import type { RecordKey } from "@/lib/hubspot/payloads/change";
 import { noSuch } from "@/lib/platform/errors";
 import type { Platform } from "@/lib/platform/platform";
-import { AS_RECORD_KEY, KEY, recordRows } from "@/lib/store/people";
+import { AS_RECORD_KEY, KEY, recordRows } from "@/lib/store/record-keys";
 
 const status = z.enum(["pending", "done", "superseded", "failed"]);
 

@@ -8,7 +8,7 @@ import { holding } from "@/lib/queue/claim";
 import type { Job } from "@/lib/queue/job";
 import { type Claim, pendingLanes } from "@/lib/queue/queue";
 import { settle, type Verdict } from "@/lib/queue/settle";
-import { KEY } from "@/lib/store/people";
+import { KEY } from "@/lib/store/record-keys";
 import { claimNext, noteUnanswered } from "./lane";
 import { scrubWrites } from "./privacy";
 import { GO_ON, unansweredIn, withHubSpot, writeQueue } from "./queue";

@@ -7,7 +7,7 @@ import { type Transaction, transact } from "@/lib/platform/platform";
 import { cancel, isUnfinished, reopen } from "@/lib/queue/queue";
 import { scrubAttempts } from "@/lib/queue/scrub-texts";
 import type { Erasing } from "@/lib/store/locks";
-import { KEY, recordRows } from "@/lib/store/people";
+import { KEY, recordRows } from "@/lib/store/record-keys";
 import { listWrites } from "./get-writes";
 import { writeQueue } from "./queue";
 import { typesWithWrites } from "./writable";

@@ -8,7 +8,7 @@ import type { RecordKey } from "@/lib/hubspot/payloads/change";
 import { type ErrorSummary, isRatchetError } from "@/lib/platform/errors";
 import { growingWaits, type ListedQueue } from "@/lib/queue/queue";
 import type { Verdict } from "@/lib/queue/settle";
-import { RECORD_PATH } from "@/lib/store/people";
+import { RECORD_PATH } from "@/lib/store/record-keys";
 
 export const writeQueue: ListedQueue = {
   name: "writes",

@@ -7,7 +7,7 @@ import { writes, writeValues } from "@/db/schema/writes";
 import type { RecordKey } from "@/lib/hubspot/payloads/change";
 import type { ErrorSummary } from "@/lib/platform/errors";
 import { RECORD_KEY } from "@/lib/store/facts";
-import { KEY } from "@/lib/store/people";
+import { KEY } from "@/lib/store/record-keys";
 import type { Typed } from "./compare";
 import { toEpochMs } from "./echoes";
 

@@ -1,6 +1,6 @@
 import { ID_RULE, readId } from "@/lib/hubspot/ids";
 import { TYPE_ID } from "@/lib/hubspot/object-types";
-import { storable } from "@/lib/platform/errors";
+import { storable } from "@/lib/platform/storable";
 
 /** An item of a batch, with camelCase keys. */
 export type Fields = Record<string, unknown>;
