@@ -1,7 +1,7 @@
 import type { z } from "zod";
 import { isRatchetError } from "@/lib/platform/errors";
+import { inWords } from "@/lib/platform/words";
 import { describeFaults, type FieldFault, fieldsOf, parseFields } from "./fields";
-import { inWords } from "./ui/format";
 import { withInstants } from "./zone";
 
 export type SearchParams = Record<string, string | string[] | undefined>;

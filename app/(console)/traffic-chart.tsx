@@ -1,8 +1,8 @@
 import type { ReactNode } from "react";
 import { hrefOf } from "@/app/query";
-import { formatCount, formatTime } from "@/app/ui/format";
 import { Link } from "@/app/ui/link";
 import { viewerZones } from "@/app/zone";
+import { formatCount, formatTime } from "@/lib/platform/words";
 import type { Bar, ItemOutcome } from "@/lib/store/tally";
 
 const SERIES: { outcome: ItemOutcome; label: string; colour: string }[] = [

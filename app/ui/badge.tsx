@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { capitalised } from "./format";
+import { capitalised } from "@/lib/platform/words";
 
 export const TONES = {
   neutral: "bg-sunken text-muted",

@@ -2,7 +2,8 @@
 
 import { ChevronDown, X } from "lucide-react";
 import { type KeyboardEvent, type ReactNode, useEffect, useId, useRef, useState } from "react";
-import type { OptionsQuery, PickerOption } from "@/lib/features/records/list-options";
+import type { PickerOption } from "@/lib/features/definitions/options";
+import type { OptionsQuery } from "@/lib/features/records/list-options";
 import { type Captions, Labelled } from "./fields";
 
 type Scope = Partial<Record<Exclude<keyof OptionsQuery, "of">, string>>;

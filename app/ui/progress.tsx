@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { formatCount } from "./format";
+import { formatCount } from "@/lib/platform/words";
 
 export function Progress({ label, done, total }: { label: string; done: number; total: number }): ReactNode {
   const percent = total > 0 ? Math.min(100, (100 * done) / total) : 100;

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { viewerZones } from "@/app/zone";
-import { formatDuration, formatTime } from "./format";
+import { formatDuration, formatTime } from "@/lib/platform/words";
 
 interface TimeProps {
   at: Date | string;

@@ -69,3 +69,8 @@ export function nearestName(
   const nearest = closestMatch(typed.toLowerCase(), [...byLowerCase.keys()], { maxDistance: mostEdits });
   return nearest && byLowerCase.get(nearest);
 }
+
+/** `Property change` for `propertyChange`, and `Line item` for `line_item`. */
+export function inWords(name: string): string {
+  return capitalised(name.replace(/_|(?=[A-Z])/g, " ").toLowerCase());
+}

@@ -1,6 +1,6 @@
 import { typeNameOf } from "@/lib/hubspot/object-types";
 import { ERASURE, type Particulars, REPAIR, type RecordKey, WITHHELD } from "@/lib/hubspot/payloads/change";
-import { capitalised, formatDuration } from "@/lib/platform/words";
+import { formatDuration, inWords } from "@/lib/platform/words";
 import type { Outcome } from "./notification";
 
 interface OfType {
@@ -141,7 +141,7 @@ const SOURCES = new Map([
 
 /** `Automation platform` for `AUTOMATION_PLATFORM`. */
 export function sourceInWords(changeSource: string): string {
-  return SOURCES.get(changeSource) ?? capitalised(changeSource.toLowerCase().replaceAll("_", " "));
+  return SOURCES.get(changeSource) ?? inWords(changeSource.toLowerCase());
 }
 
 /** Text, cut short if it is long. */

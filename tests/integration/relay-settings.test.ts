@@ -12,6 +12,7 @@ import { apiOf } from "../support/api";
 import { edit, feed, item, T0 } from "../support/notifications";
 import { ADMIN, addEndpoint, deliver, newReceiver, newRelayContext } from "../support/relay";
 import { newReleasedDatabase, RELEASED } from "../support/released-database";
+import { define } from "../support/tables";
 
 const subjects = async ({ sql }) => (await sql`select subject from ratchet.audit_log order by id`.values()).flat();
 
@@ -50,14 +51,17 @@ test("the audit log says what changed, and no secret", async () => {
   const context = await newRelayContext();
   const { call } = apiOf(context);
   await call("POST", "/endpoints", { name: "Old", url: "http://127.0.0.1:9/hush" });
-  const changes = { name: "New", mode: "latest", filter: { objectType: "Deals" }, authorization: "Bearer hush" };
+  await define(context, "0-8", { hs_sku: "string" });
+  await context.sql`update ratchet.definitions set label = 'SKU'`;
+  const filter = { objectType: "line items", kind: "propertyChange", propertyName: "hs_sku", changeSource: "CRM_UI" };
+  const changes = { name: "New", mode: "latest", maxBytes: 20_000, filter, authorization: "Bearer hush" };
   await call("PATCH", "/endpoints/1", { ...changes, url: "http://127.0.0.1:9/?hush" });
   await call("PATCH", "/endpoints/1", { name: null, authorization: null });
   await call("POST", "/endpoints/1/rotate");
   expect(await subjects(context)).toEqual([
     "Endpoint 1 (Old)",
-    "Endpoint 1 (New); name: Old → New; mode: Every change → Only the latest; object types: any → deal; the URL's path or query changed; Authorization header set",
-    "Endpoint 1 (127.0.0.1:9); name: New → none; Authorization header removed",
+    "Endpoint 1 (New); Name: Old → New; Mode: Every change → Only the latest; Largest body, in bytes: 90,000 → 20,000; Object types: Any → Line item; Kinds: Any → Property change; Properties: Any → SKU; Change sources: Any → CRM UI; the URL's path or query changed; Authorization header set",
+    "Endpoint 1 (127.0.0.1:9); Name: New → None; Authorization header removed",
     "Endpoint 1 (127.0.0.1:9); 1 old secret goes on working",
   ]);
 });

@@ -1,9 +1,9 @@
 import type { ReactNode } from "react";
 import { Badge } from "@/app/ui/badge";
-import { formatCount } from "@/app/ui/format";
 import { Link } from "@/app/ui/link";
 import { Table } from "@/app/ui/table";
 import type { BatchSummary } from "@/lib/features/intake/list-batches";
+import { formatCount } from "@/lib/platform/words";
 import { RetryBadge, When, WorkStatus } from "../notifications/parts";
 
 export const SOURCES = { hubspot: "HubSpot", envelope: "A forwarder", repair: "A sync" };

@@ -3,7 +3,6 @@
 import { z } from "zod";
 import { action, editAction } from "@/app/action";
 import { leadTo } from "@/app/portal";
-import { formatDuration } from "@/app/ui/format";
 import { copyAsCurl, curlRequestSchema } from "@/lib/features/relay/curl";
 import { newEndpointSchema, rotationSchema } from "@/lib/features/relay/endpoint-schema";
 import { replayDelivery } from "@/lib/features/relay/get-deliveries";
@@ -18,6 +17,7 @@ import {
 import { testEndpoint } from "@/lib/features/relay/send";
 import { RatchetError } from "@/lib/platform/errors";
 import { idSchema } from "@/lib/platform/page";
+import { formatDuration } from "@/lib/platform/words";
 
 const byId = z.object({ id: idSchema });
 const SHOWN_ONCE = "Give this secret to your handler, so that it can check signatures. It is not shown again.";

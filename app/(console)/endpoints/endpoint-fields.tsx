@@ -1,12 +1,11 @@
 import type { ComponentProps, ReactNode } from "react";
 import { Choice, Field, FieldGrid, Select } from "@/app/ui/fields";
-import { inWords } from "@/app/ui/format";
 import { ObjectTypePicker, PortalPicker, PropertyPicker, SourcePicker } from "@/app/ui/pickers";
 import type { Endpoint } from "@/lib/features/relay/endpoint-schema";
 import { newEndpointSchema } from "@/lib/features/relay/endpoint-schema";
-import { FORMATS, MODES } from "@/lib/features/relay/names";
+import { FILTER_LABELS, FORMATS, LIMIT_LABELS, MODES } from "@/lib/features/relay/words";
 import { KINDS } from "@/lib/hubspot/payloads/change";
-import { FILTER_LABELS } from "./parts";
+import { inWords } from "@/lib/platform/words";
 
 const defaults = newEndpointSchema.pick({ maxItems: true, maxBytes: true }).parse({});
 
@@ -63,13 +62,13 @@ export function EndpointFields({ endpoint }: { endpoint?: Endpoint }): ReactNode
         />
         <Field
           name="maxItems"
-          label="Most notifications in a request"
+          label={LIMIT_LABELS.maxItems}
           inputMode="numeric"
           defaultValue={endpoint?.maxItems ?? defaults.maxItems}
         />
         <Field
           name="maxBytes"
-          label="Largest body, in bytes"
+          label={LIMIT_LABELS.maxBytes}
           inputMode="numeric"
           defaultValue={endpoint?.maxBytes ?? defaults.maxBytes}
           hint="A notification that is larger goes alone."

@@ -6,12 +6,12 @@ import { AutoRefresh } from "@/app/ui/auto-refresh";
 import { ButtonLink } from "@/app/ui/button";
 import { Card } from "@/app/ui/card";
 import { EmptyState } from "@/app/ui/empty-state";
-import { formatCount, formatDuration } from "@/app/ui/format";
 import { Link } from "@/app/ui/link";
 import { PageHeader } from "@/app/ui/page-header";
 import { Table } from "@/app/ui/table";
 import { listEndpoints } from "@/lib/features/relay/get-endpoints";
-import { MODES } from "@/lib/features/relay/names";
+import { MODES } from "@/lib/features/relay/words";
+import { formatCount, formatDuration } from "@/lib/platform/words";
 import { Health, titleOf } from "./parts";
 
 export const metadata = { title: "Endpoints" };

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
-import { plural } from "@/app/ui/format";
 import { Link } from "@/app/ui/link";
 import { Notice } from "@/app/ui/notice";
+import { plural } from "@/lib/platform/words";
 
 /** Their batches are done, so no queue lists them. */
 export function UnreadableNotice({ count }: { count: number }): ReactNode {

@@ -1,4 +1,4 @@
-import { capitalised, plural } from "@/app/ui/format";
+import { capitalised, plural } from "@/lib/platform/words";
 import type { ListedQueue } from "@/lib/queue/queue";
 
 /** `3 runs` */

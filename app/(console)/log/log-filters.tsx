@@ -3,10 +3,10 @@ import { z } from "zod";
 import { readQuery, type SearchParams } from "@/app/query";
 import { Field, Select } from "@/app/ui/fields";
 import { FilterForm } from "@/app/ui/filter-form";
-import { inWords } from "@/app/ui/format";
 import { ObjectTypePicker, PortalPicker, PropertyPicker, SourcePicker } from "@/app/ui/pickers";
 import { TimeRange, WhichTime } from "@/app/ui/time-range";
 import { KINDS } from "@/lib/hubspot/payloads/change";
+import { inWords } from "@/lib/platform/words";
 import { rangeFields, traitFields } from "@/lib/store/log-filter";
 import { OUTCOMES } from "@/lib/store/notification";
 

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
-import { formatDuration } from "@/app/ui/format";
 import { Table } from "@/app/ui/table";
 import type { Attempt } from "@/db/schema/jobs";
+import { formatDuration } from "@/lib/platform/words";
 import { Frames } from "../failures/frames";
 import { When } from "./parts";
 

@@ -7,7 +7,6 @@ import { requireRole } from "@/app/session";
 import { Badge } from "@/app/ui/badge";
 import { Card } from "@/app/ui/card";
 import { EmptyState } from "@/app/ui/empty-state";
-import { formatCount } from "@/app/ui/format";
 import { Link } from "@/app/ui/link";
 import { PageHeader } from "@/app/ui/page-header";
 import { Pager } from "@/app/ui/pager";
@@ -17,6 +16,7 @@ import { type ActivePortal, withActivity } from "@/lib/features/portals/activity
 import { listPortals } from "@/lib/features/portals/list-portals";
 import { scopesLacking } from "@/lib/features/portals/scopes";
 import { pageQuery } from "@/lib/platform/page";
+import { formatCount } from "@/lib/platform/words";
 import { budgetInWords, ConnectCards, ConnectionBadge, Latest } from "./parts";
 
 export const metadata = { title: "Portals" };

@@ -4,12 +4,12 @@ import { Badge } from "@/app/ui/badge";
 import { Card } from "@/app/ui/card";
 import { Facts } from "@/app/ui/facts";
 import { Choice, Field } from "@/app/ui/fields";
-import { formatCount } from "@/app/ui/format";
 import { Time } from "@/app/ui/time";
 import type { Context } from "@/lib/features/feature";
 import type { ActivePortal } from "@/lib/features/portals/activity";
 import { oauthScopes, redirectUrlOf } from "@/lib/features/portals/authorize";
 import { clientIdOf } from "@/lib/features/portals/connect";
+import { formatCount } from "@/lib/platform/words";
 import { authorize, paste } from "./actions";
 
 export function ConnectionBadge({ portal }: { portal: ActivePortal }): ReactNode {

@@ -2,10 +2,10 @@
 
 import { z } from "zod";
 import { action } from "@/app/action";
-import { plural } from "@/app/ui/format";
 import { retryErasures } from "@/lib/features/privacy/list-erasures";
 import { requestErasure } from "@/lib/features/privacy/request-erasure";
 import { subjectSchema } from "@/lib/features/privacy/subject";
+import { plural } from "@/lib/platform/words";
 
 export const erase = action("admin", subjectSchema, async (subject, { context, actor }) => {
   const { records, warning } = await requestErasure(context, actor, subject);

@@ -1,9 +1,9 @@
 import type { ReactNode } from "react";
 import { Card } from "@/app/ui/card";
 import { Facts } from "@/app/ui/facts";
-import { plural } from "@/app/ui/format";
 import { Time } from "@/app/ui/time";
 import type { Storage } from "@/lib/features/retention/storage";
+import { plural } from "@/lib/platform/words";
 
 const UNITS = ["kB", "MB", "GB", "TB"];
 

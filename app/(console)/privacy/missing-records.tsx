@@ -1,11 +1,11 @@
 import type { ReactNode } from "react";
 import { viewerLabels } from "@/app/labels";
 import { Card } from "@/app/ui/card";
-import { plural } from "@/app/ui/format";
 import { Table } from "@/app/ui/table";
 import { Time } from "@/app/ui/time";
 import type { Context } from "@/lib/features/feature";
 import { listMissing } from "@/lib/features/sync/missing";
+import { plural } from "@/lib/platform/words";
 import { IdLink } from "./id-link";
 
 const MOST_SHOWN = 100;

@@ -1,9 +1,9 @@
 import type { ReactNode } from "react";
-import { capitalised } from "@/app/ui/format";
 import { Link } from "@/app/ui/link";
 import { typeNameOf } from "@/lib/hubspot/object-types";
 import type { RecordKey } from "@/lib/hubspot/payloads/change";
 import { NO_RECORD } from "@/lib/hubspot/payloads/change";
+import { capitalised } from "@/lib/platform/words";
 import type { RecordCard } from "@/lib/store/get-record";
 import { isSameRecord, nameOfRecord } from "@/lib/store/get-record";
 import { type Labels, UNLABELLED } from "@/lib/store/plain-words";

@@ -8,7 +8,6 @@ import { AutoRefresh } from "@/app/ui/auto-refresh";
 import { Status } from "@/app/ui/badge";
 import { Card } from "@/app/ui/card";
 import { EmptyState } from "@/app/ui/empty-state";
-import { formatCount } from "@/app/ui/format";
 import { Link } from "@/app/ui/link";
 import { PageHeader } from "@/app/ui/page-header";
 import { Pager } from "@/app/ui/pager";
@@ -21,6 +20,7 @@ import type { Replay } from "@/lib/features/replay/get-replays";
 import { listReplays } from "@/lib/features/replay/get-replays";
 import { requestInWords } from "@/lib/features/replay/words";
 import { pageQuery } from "@/lib/platform/page";
+import { formatCount } from "@/lib/platform/words";
 import { NewReplay } from "./new-replay";
 import { RangeSummary } from "./range-summary";
 

@@ -1,9 +1,9 @@
 import type { ReactNode } from "react";
-import { inWords } from "@/app/ui/format";
 import { Time } from "@/app/ui/time";
 import type { Context } from "@/lib/features/feature";
 import type { OptionsQuery } from "@/lib/features/records/list-options";
 import type { Range } from "@/lib/features/replay/request";
+import { inWords } from "@/lib/platform/words";
 import { optionLabels } from "../option-labels";
 
 /** `Received … to … · portal 123, Contact, property Email` */

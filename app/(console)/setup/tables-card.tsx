@@ -2,13 +2,13 @@ import type { ReactNode } from "react";
 import { Badge, type Tone } from "@/app/ui/badge";
 import { Card } from "@/app/ui/card";
 import { CodeBlock } from "@/app/ui/code-block";
-import { capitalised, formatCount, plural } from "@/app/ui/format";
 import { Link } from "@/app/ui/link";
 import { Table } from "@/app/ui/table";
 import type { Context } from "@/lib/features/feature";
 import type { TableDescription } from "@/lib/features/tables/describe";
 import { describeTables, troubleOf } from "@/lib/features/tables/describe";
 import { findReaderRole, grantStatements } from "@/lib/features/tables/reader-role";
+import { capitalised, formatCount, plural } from "@/lib/platform/words";
 import { recordPath } from "../records/record-link";
 
 const TONES: Record<TableDescription["state"], Tone> = {

@@ -3,11 +3,11 @@
 import { z } from "zod";
 import { action } from "@/app/action";
 import { leadTo } from "@/app/portal";
-import { plural } from "@/app/ui/format";
 import { refreshRecord } from "@/lib/features/sync/refresh";
 import { cancelSync, startSync, syncRequestSchema } from "@/lib/features/sync/start-sync";
 import { hubspotIdSchema } from "@/lib/hubspot/ids";
 import { idSchema } from "@/lib/platform/page";
+import { plural } from "@/lib/platform/words";
 import { recordKeySchema } from "@/lib/store/get-record";
 
 const formSchema = syncRequestSchema.extend({

@@ -1,5 +1,5 @@
-import { capitalised } from "@/app/ui/format";
 import type { Sync } from "@/lib/features/sync/get-syncs";
+import { capitalised } from "@/lib/platform/words";
 import type { Labels } from "@/lib/store/plain-words";
 
 export function kindInWords({ kind, scheduled }: Sync): string {

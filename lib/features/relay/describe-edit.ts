@@ -1,33 +1,17 @@
-import { typeInWords } from "@/lib/hubspot/object-types";
-import { plural } from "@/lib/platform/words";
+import { isDeepStrictEqual } from "node:util";
+import type { Queryable } from "@/db/client";
+import { formatCount, plural } from "@/lib/platform/words";
 import type { EndpointRow } from "./get-endpoints";
-import { overlapping } from "./get-endpoints";
-import { FORMATS, MODES } from "./names";
-
-const listed = (values: string[]): string => values.join(", ") || "any";
-
-/** The settings that anyone may read, by what the audit log calls them. */
-const SETTINGS: Record<string, (row: EndpointRow) => string | number> = {
-  name: ({ name }) => name ?? "none",
-  URL: ({ url }) => new URL(url).origin,
-  format: ({ format }) => FORMATS[format],
-  mode: ({ mode }) => MODES[mode],
-  "most notifications": ({ maxItems }) => maxItems,
-  "largest body": ({ maxBytes }) => maxBytes,
-  portals: ({ portalIds }) => listed(portalIds),
-  "object types": ({ objectTypes }) => listed(objectTypes.map(typeInWords)),
-  kinds: ({ kinds }) => listed(kinds),
-  properties: ({ propertyNames }) => listed(propertyNames),
-  "change sources": ({ changeSources }) => listed(changeSources),
-  echoes: ({ echoes }) => (echoes ? "sent" : "left out"),
-};
+import { filterOf, overlapping } from "./get-endpoints";
+import { FILTER_LABELS, FORMATS, filterInWords, LIMIT_LABELS, MODES } from "./words";
 
 /** What differs, a phrase for each setting. Of what may be a secret, it says only that it has changed. */
-export function describeEdit(before: EndpointRow, after: EndpointRow): string[] {
+export async function describeEdit(db: Queryable, before: EndpointRow, after: EndpointRow): Promise<string[]> {
   if (after.deletedAt) return [];
-  const phrases = Object.entries(SETTINGS)
-    .filter(([, read]) => read(before) !== read(after))
-    .map(([setting, read]) => `${setting}: ${read(before)} → ${read(after)}`);
+  const [from, to] = [await settingsOf(db, before), await settingsOf(db, after)];
+  const phrases = from.flatMap(({ label, stored, words }, place) =>
+    isDeepStrictEqual(stored, to[place]?.stored) ? [] : `${label}: ${words} → ${to[place]?.words}`,
+  );
   const pathOf = ({ url }: EndpointRow): string => url.slice(new URL(url).origin.length);
   if (pathOf(before) !== pathOf(after)) phrases.push("the URL's path or query changed");
   if (before.authorization !== after.authorization) {
@@ -37,4 +21,32 @@ export function describeEdit(before: EndpointRow, after: EndpointRow): string[] 
     phrases.push(`${plural(overlapping(after).length, "old secret goes", "old secrets go")} on working`);
   }
   return phrases;
+}
+
+interface Setting {
+  label: string;
+  /** Compared instead of the words, since two properties may share a label. */
+  stored: unknown;
+  words: string;
+}
+
+/** The settings that anyone may read, as the console shows them. */
+async function settingsOf(db: Queryable, row: EndpointRow): Promise<Setting[]> {
+  const plain = (label: string, words: string): Setting => ({ label, stored: words, words });
+  const filter = filterOf(row);
+  const parts = await filterInWords(db, filter);
+  return [
+    plain("Name", row.name ?? "None"),
+    plain("URL", new URL(row.url).origin),
+    plain("Format", FORMATS[row.format]),
+    plain("Mode", MODES[row.mode]),
+    plain(LIMIT_LABELS.maxItems, formatCount(row.maxItems)),
+    plain(LIMIT_LABELS.maxBytes, formatCount(row.maxBytes)),
+    ...(["portalId", "objectType", "kind", "propertyName", "changeSource"] as const).map((part) => ({
+      label: FILTER_LABELS[part],
+      stored: filter[part],
+      words: parts[part] || "Any",
+    })),
+    plain(FILTER_LABELS.echo, parts.echo || "Sent"),
+  ];
 }

@@ -79,14 +79,7 @@ async function selectEndpoints(
     mode: row.mode,
     maxItems: row.maxItems,
     maxBytes: row.maxBytes,
-    filter: {
-      portalId: row.portalIds,
-      objectType: row.objectTypes,
-      kind: row.kinds,
-      propertyName: row.propertyNames,
-      changeSource: row.changeSources,
-      ...(!row.echoes && { echo: false }),
-    },
+    filter: filterOf(row),
     hasAuthorization: row.authorization !== null,
     previousSecretUntil: overlapEnds(row).at(-1) ?? null,
     oldSecretsUntil: overlapEnds(row),
@@ -96,6 +89,17 @@ async function selectEndpoints(
     nextProbeAt: sender.claim ? null : ifAhead(sender.dueAt),
     ...figures,
   }));
+}
+
+export function filterOf(row: EndpointRow): Endpoint["filter"] {
+  return {
+    portalId: row.portalIds,
+    objectType: row.objectTypes,
+    kind: row.kinds,
+    propertyName: row.propertyNames,
+    changeSource: row.changeSources,
+    ...(!row.echoes && { echo: false }),
+  };
 }
 
 function healthOf(settings: Settings, row: EndpointRow, failures: number): Endpoint["health"] {

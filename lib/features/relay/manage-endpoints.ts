@@ -122,7 +122,10 @@ async function change(
     const before = await lockEndpoint(tx, id);
     const values = await work(tx, before);
     const [row] = await tx.update(endpoints).set(values).where(eq(endpoints.id, id)).returning();
-    if (row) await audit(tx, actor, action, [`Endpoint ${labelOf(row)}`, ...describeEdit(before, row)].join("; "));
+    if (row) {
+      const edits = await describeEdit(tx, before, row);
+      await audit(tx, actor, action, [`Endpoint ${labelOf(row)}`, ...edits].join("; "));
+    }
     tx.wake(deliveryQueue.name, String(id));
   });
   return getEndpoint(context, id, actor);

@@ -2,9 +2,6 @@ import { unescape as decode } from "node:querystring";
 import type { endpoints } from "@/db/schema/relay";
 import type { Streak } from "@/lib/features/alerts/streaks";
 
-export const MODES = { all: "Every change", latest: "Only the latest" };
-export const FORMATS = { hubspot: "As HubSpot sends it", envelope: "Envelope" };
-
 // The path and query of an endpoint's URL may hold a token, which only admins may read. These stand in for the URL.
 
 type Named = Pick<typeof endpoints.$inferSelect, "id" | "name" | "url">;

@@ -1,6 +1,6 @@
 import type { Subscription } from "@/lib/config/processor";
 import { classicFamilyOf, OBJECT_TYPES, typeInWords, typeNameOf } from "@/lib/hubspot/object-types";
-import { capitalised } from "@/lib/platform/words";
+import { inWords } from "@/lib/platform/words";
 
 // How subscriptions are given to HubSpot.
 
@@ -27,8 +27,7 @@ export function hsmetaOf(list: readonly Subscription[], targetUrl: string): stri
 /** What to choose on a legacy app's settings page, one row for each subscription. */
 export function legacyRowOf(subscription: Subscription): { object: string; listenFor: string; property: string } {
   const { objectType, kind, propertyName = "" } = subscription;
-  const name = typeInWords(objectType).replace("_", " ");
-  return { object: capitalised(name), listenFor: LISTEN_FOR[kind], property: propertyName };
+  return { object: inWords(typeInWords(objectType)), listenFor: LISTEN_FOR[kind], property: propertyName };
 }
 
 const LISTEN_FOR: Record<Subscription["kind"], string> = {

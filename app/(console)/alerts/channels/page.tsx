@@ -5,11 +5,11 @@ import { ActionForm } from "@/app/ui/action-form";
 import { Card } from "@/app/ui/card";
 import { EmptyState } from "@/app/ui/empty-state";
 import { Field, FieldGrid, Select } from "@/app/ui/fields";
-import { plural } from "@/app/ui/format";
 import { PageHeader } from "@/app/ui/page-header";
 import { Table } from "@/app/ui/table";
 import type { Channel } from "@/lib/features/alerts/channel-schema";
 import { listChannels } from "@/lib/features/alerts/channels";
+import { plural } from "@/lib/platform/words";
 import { add, remove, rename, sendTest } from "../actions";
 
 export const metadata = { title: "Alert channels" };

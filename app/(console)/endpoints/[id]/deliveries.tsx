@@ -3,7 +3,6 @@ import { BadLink } from "@/app/(console)/refusal";
 import { hrefOf, readQuery, type SearchParams } from "@/app/query";
 import { Card } from "@/app/ui/card";
 import { EmptyState } from "@/app/ui/empty-state";
-import { formatDuration } from "@/app/ui/format";
 import { Link } from "@/app/ui/link";
 import { Pager } from "@/app/ui/pager";
 import { Table } from "@/app/ui/table";
@@ -12,6 +11,7 @@ import { Time } from "@/app/ui/time";
 import type { Context } from "@/lib/features/feature";
 import type { Delivery } from "@/lib/features/relay/get-deliveries";
 import { deliveriesQuery, listDeliveries } from "@/lib/features/relay/get-deliveries";
+import { formatDuration } from "@/lib/platform/words";
 import { WorkStatus } from "../../notifications/parts";
 
 const VIEWS = [

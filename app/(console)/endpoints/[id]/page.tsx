@@ -8,15 +8,15 @@ import { AutoRefresh } from "@/app/ui/auto-refresh";
 import { ButtonLink } from "@/app/ui/button";
 import { Card } from "@/app/ui/card";
 import { Facts } from "@/app/ui/facts";
-import { formatDuration, plural } from "@/app/ui/format";
 import { Notice } from "@/app/ui/notice";
 import { PageHeader } from "@/app/ui/page-header";
 import { Time } from "@/app/ui/time";
 import type { Endpoint } from "@/lib/features/relay/endpoint-schema";
 import { getEndpoint } from "@/lib/features/relay/get-endpoints";
-import { FORMATS, MODES } from "@/lib/features/relay/names";
+import { FILTER_LABELS, FORMATS, filterInWords, MODES } from "@/lib/features/relay/words";
+import { formatDuration, plural } from "@/lib/platform/words";
 import { pause, resume, sendTest } from "../actions";
-import { ENDPOINTS, FILTER_LABELS, filterInWords, Health, titleOf } from "../parts";
+import { ENDPOINTS, Health, titleOf } from "../parts";
 import { Deliveries } from "./deliveries";
 
 export const metadata = { title: "Endpoint" };
@@ -29,7 +29,7 @@ export default async function EndpointPage({ params, searchParams }: PageProps<"
   const { id, health, latencyMs, nextProbeAt, oldSecretsUntil } = endpoint;
   const isWaiting = health === "failing" && nextProbeAt !== null && nextProbeAt > new Date();
   const mayChange = isAdmin && health !== "deleted";
-  const filter = await filterInWords(context, endpoint);
+  const filter = await filterInWords(context.db, endpoint.filter);
   return (
     <>
       <AutoRefresh />

@@ -8,7 +8,6 @@ import { ButtonLink } from "@/app/ui/button";
 import { Card } from "@/app/ui/card";
 import { Facts } from "@/app/ui/facts";
 import { Field } from "@/app/ui/fields";
-import { formatCount } from "@/app/ui/format";
 import { Notice } from "@/app/ui/notice";
 import { PageHeader } from "@/app/ui/page-header";
 import { Time } from "@/app/ui/time";
@@ -16,6 +15,7 @@ import { type ActivePortal, withActivity } from "@/lib/features/portals/activity
 import { listPortals } from "@/lib/features/portals/list-portals";
 import { scopesLacking } from "@/lib/features/portals/scopes";
 import { readId } from "@/lib/hubspot/ids";
+import { formatCount } from "@/lib/platform/words";
 import { purge } from "../actions";
 import { budgetInWords, ConnectCards, ConnectionBadge, Latest, Scopes } from "../parts";
 

@@ -8,7 +8,6 @@ import { AutoRefresh } from "@/app/ui/auto-refresh";
 import { Status } from "@/app/ui/badge";
 import { Card } from "@/app/ui/card";
 import { Facts } from "@/app/ui/facts";
-import { formatDuration, plural } from "@/app/ui/format";
 import { Link } from "@/app/ui/link";
 import { Notice } from "@/app/ui/notice";
 import { PageHeader } from "@/app/ui/page-header";
@@ -17,6 +16,7 @@ import { Time } from "@/app/ui/time";
 import type { Sync } from "@/lib/features/sync/get-syncs";
 import { getSync } from "@/lib/features/sync/get-syncs";
 import { REPAIR } from "@/lib/hubspot/payloads/change";
+import { formatDuration, plural } from "@/lib/platform/words";
 import { cancel } from "../actions";
 import { kindInWords, statusOf, typesInWords } from "../words";
 

@@ -2,10 +2,10 @@ import type { ReactNode } from "react";
 import { LeftOutNotice } from "@/app/(console)/records/left-out-notice";
 import { RecordLink, recordPath } from "@/app/(console)/records/record-link";
 import { hrefOf } from "@/app/query";
-import { formatDuration } from "@/app/ui/format";
 import { Link } from "@/app/ui/link";
 import { Notice } from "@/app/ui/notice";
 import type { LateValue, RecordProfile } from "@/lib/features/records/get-profile";
+import { formatDuration } from "@/lib/platform/words";
 import { type Labels, quote } from "@/lib/store/plain-words";
 
 /** The likely reasons why an app and HubSpot disagree about this record. */

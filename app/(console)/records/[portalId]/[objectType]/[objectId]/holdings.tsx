@@ -2,10 +2,10 @@ import type { ReactNode } from "react";
 import { RecordLink, recordPath } from "@/app/(console)/records/record-link";
 import { hrefOf } from "@/app/query";
 import { Badge } from "@/app/ui/badge";
-import { capitalised } from "@/app/ui/format";
 import { Link } from "@/app/ui/link";
 import { Time } from "@/app/ui/time";
 import { linkedKeys } from "@/lib/features/records/get-profile";
+import { capitalised } from "@/lib/platform/words";
 import type { MirrorRecord, RecordCard } from "@/lib/store/get-record";
 import { type Labels, quote } from "@/lib/store/plain-words";
 
