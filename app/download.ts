@@ -23,3 +23,9 @@ export function download<Input>(
     return response;
   };
 }
+
+export function attachment(name: string, type: string, body: BodyInit): Response {
+  return new Response(body, {
+    headers: { "content-type": type, "content-disposition": `attachment; filename="${name}"` },
+  });
+}

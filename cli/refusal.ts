@@ -1,4 +1,4 @@
-import { RatchetError } from "@/lib/platform/errors";
+import { hasCode, RatchetError } from "@/lib/platform/errors";
 
 /** Why a command cannot go on, and how to mend it. Printed without a stack. */
 export function refusal(code: string, message: string): RatchetError {
@@ -7,6 +7,6 @@ export function refusal(code: string, message: string): RatchetError {
 
 /** The code of an error from the system or the database driver, such as `ENOENT`. */
 export function codeOf(error: unknown): string | undefined {
-  if (!(error instanceof Error)) return undefined;
-  return "code" in error && typeof error.code === "string" ? error.code : codeOf(error.cause);
+  if (hasCode(error)) return error.code;
+  return error instanceof Error ? codeOf(error.cause) : undefined;
 }

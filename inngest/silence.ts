@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { EventPayload } from "inngest";
-import { endEpisode, listOpenAlerts, raiseEpisode } from "@/lib/features/alerts/episodes";
+import { endEpisode, raiseEpisode } from "@/lib/features/alerts/episodes";
+import { listOpenAlerts } from "@/lib/features/alerts/list-alerts";
 import type { Context } from "@/lib/features/feature";
 import { within } from "@/lib/platform/durations";
 import { expectCalls, isCallLate, noteCall } from "@/lib/queue/expected-calls";

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { type Config, NO_CONFIG, parseConfig } from "@/lib/config/config";
+import { type Config, NO_CONFIG } from "@/lib/config/config";
+import { parseConfig } from "@/lib/config/parse-config";
 import * as publicEntry from "@/lib/index";
 import { isRatchetError, RatchetError } from "@/lib/platform/errors";
 import { framesOf, keepSourceMap } from "@/lib/platform/frames";

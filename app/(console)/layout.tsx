@@ -12,14 +12,14 @@ import { SearchBox } from "./search-box";
 
 export default async function ConsoleLayout({ children }: { children: ReactNode }): Promise<ReactNode> {
   const { context, actor, isAdmin } = await requireRole("support");
-  const portals = (await listPortalIds(context.db)).map((id) => ({ value: id, label: id }));
+  const portalIds = await listPortalIds(context.db);
   return (
     <div className="lg:grid lg:grid-cols-[14rem_minmax(0,1fr)]">
       <a href="#main" className="link fixed top-2 left-2 z-50 not-focus:sr-only rounded-md bg-surface p-2">
         Skip to the content
       </a>
       <aside className="top-0 z-20 border-b bg-surface max-lg:has-data-narrowed:sticky lg:border-r lg:border-b-0">
-        <Navigation isAdmin={isAdmin} portalSwitch={<PortalSwitch portals={portals} />}>
+        <Navigation isAdmin={isAdmin} portalSwitch={<PortalSwitch portalIds={portalIds} />}>
           <div className="flex items-center justify-between gap-1 border-t py-3 pr-3 pl-5">
             <Link href="/account" title="Your account" className="min-w-0 text-xs hover:text-accent">
               <p className="truncate font-medium">{actor.name}</p>

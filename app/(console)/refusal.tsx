@@ -7,7 +7,7 @@ import { Link } from "@/app/ui/link";
 import { Notice } from "@/app/ui/notice";
 import { PageHeader } from "@/app/ui/page-header";
 import { isRatchetError } from "@/lib/platform/errors";
-import { idSchema } from "@/lib/platform/page";
+import { idSchema } from "@/lib/platform/schemas";
 
 /** For `.catch`: gives the message of a fault that Ratchet expects, and lets any other through. */
 export function refusal(error: unknown): string {

@@ -7,7 +7,6 @@ import { hubspotIdSchema } from "@/lib/hubspot/ids";
 import type { Actor, Role } from "@/lib/platform/actor";
 import { assertMay } from "@/lib/platform/actor";
 import { RatchetError } from "@/lib/platform/errors";
-import { idSchema } from "@/lib/platform/page";
 import { readBody } from "@/lib/platform/read-body";
 import { problemFrom } from "./problem";
 
@@ -85,7 +84,6 @@ export function operation<Params, Query, Body, Reply>(definition: Definition<Par
   return Object.assign(handler, { description: { ...definition, query, body } });
 }
 
-export const idParams = z.object({ id: idSchema });
 export const portalParams = z.object({ portalId: hubspotIdSchema });
 
 /** The reply of a route that lists `item`s. */

@@ -1,7 +1,8 @@
 "use client";
 
-import { ChevronDown, X } from "lucide-react";
+import { X } from "lucide-react";
 import { type KeyboardEvent, type ReactNode, useEffect, useId, useRef, useState } from "react";
+import { Caret } from "@/app/ui/fields";
 import type { PickerOption } from "@/lib/features/definitions/options";
 import type { OptionsQuery } from "@/lib/features/records/list-options";
 import { type Captions, Labelled } from "./fields";
@@ -105,10 +106,7 @@ export function Combobox(props: ComboboxProps): ReactNode {
               onBlur={() => setOpen(false)}
               onKeyDown={onKeyDown}
             />
-            <ChevronDown
-              aria-hidden
-              className="pointer-events-none absolute inset-y-0 right-2 my-auto size-4 text-muted"
-            />
+            <Caret />
             <OptionList
               id={listId}
               options={shown}

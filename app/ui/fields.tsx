@@ -69,10 +69,17 @@ export function Select({ name, label, hint, className, options, ...rest }: Selec
           </option>
         ))}
       </select>
-      <ChevronDown aria-hidden className="pointer-events-none absolute inset-y-0 right-2 my-auto size-4 text-muted" />
+      <Caret />
     </div>
   );
   return <Labelled {...{ name, label, hint, className }} control={control} />;
+}
+
+/** At the end of a control that opens a list. */
+export function Caret(): ReactNode {
+  return (
+    <ChevronDown aria-hidden className="pointer-events-none absolute inset-y-0 right-2 my-auto size-4 text-muted" />
+  );
 }
 
 /** A checkbox, or with `type="radio"` a radio button. */

@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import { getContext } from "@/app/runtime";
 import { listOptions, type OptionsQuery, optionsQuery } from "@/lib/features/records/list-options";
+import { inWords } from "@/lib/platform/words";
 import { Combobox, type ComboboxProps } from "./combobox";
 
 interface PickerProps extends Omit<ComboboxProps, "of" | "label" | "initial"> {
@@ -43,4 +44,9 @@ export function EmailTypePicker(props: PickerProps): ReactNode {
 
 export function SourcePicker(props: PickerProps): ReactNode {
   return <Picker of="sources" label="Change source" {...props} />;
+}
+
+/** The options of a `Select` that narrows to one of these codes, or to none. */
+export function anyOf(codes: readonly string[]): [string, string][] {
+  return [["", "Any"], ...codes.map((code): [string, string] => [code, inWords(code)])];
 }

@@ -1,19 +1,15 @@
 "use client";
 
-import { ChevronDown } from "lucide-react";
 import { usePathname, useRouter, useSearchParams } from "next/navigation";
 import { type ReactNode, startTransition, useOptimistic } from "react";
+import { Caret } from "@/app/ui/fields";
 import { portalIn } from "./portal-choice";
 
-interface PortalSwitchProps {
-  portals: { value: string; label: string }[];
-}
-
 /** The browser's own list, which can be searched by typing, and is a sheet on a phone. */
-export function PortalSwitch({ portals }: PortalSwitchProps): ReactNode {
+export function PortalSwitch({ portalIds }: { portalIds: string[] }): ReactNode {
   const [router, path, query] = [useRouter(), usePathname(), useSearchParams()];
   const [chosen, showChosen] = useOptimistic(portalIn(query) ?? "");
-  if (portals.length < 2 && !chosen) return null;
+  if (portalIds.length < 2 && !chosen) return null;
 
   function choose(portalId: string): void {
     const next = new URLSearchParams(query);
@@ -35,14 +31,14 @@ export function PortalSwitch({ portals }: PortalSwitchProps): ReactNode {
         className={`control truncate ${chosen ? "border-accent bg-accent-soft font-medium text-accent" : ""}`}
       >
         <option value="">All portals</option>
-        {portals.map(({ value, label }) => (
-          <option key={value} value={value}>
-            {label}
+        {portalIds.map((id) => (
+          <option key={id} value={id}>
+            {id}
           </option>
         ))}
-        {chosen && !portals.some(({ value }) => value === chosen) && <option value={chosen}>{chosen} (unknown)</option>}
+        {chosen && !portalIds.includes(chosen) && <option value={chosen}>{chosen} (unknown)</option>}
       </select>
-      <ChevronDown aria-hidden className="pointer-events-none absolute inset-y-0 right-2 my-auto size-4 text-muted" />
+      <Caret />
     </div>
   );
 }

@@ -2,6 +2,7 @@ import { mkdirSync, openSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import postgres from "postgres";
+import { shellQuoted } from "@/lib/platform/words";
 import { codeOf, refusal } from "../refusal";
 import { findOrCreate, startServer, stopServer } from "./control";
 
@@ -82,5 +83,5 @@ export async function holdPrivateCluster(dataFolder: string, url: string): Promi
 }
 
 function shellWord(word: string): string {
-  return /^[\w@./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+  return /^[\w@./-]+$/.test(word) ? word : shellQuoted(word);
 }

@@ -1,4 +1,4 @@
-import { parseConfig } from "@/lib/config/config";
+import { parseConfig } from "@/lib/config/parse-config";
 import { OBJECT_TYPES } from "@/lib/hubspot/object-types";
 import { type FakeOwner, type FakePipeline, FakePortal, type Traits } from "./fake-hubspot/portal";
 

@@ -75,7 +75,12 @@ export interface TableRules {
   purge: "kept" | "by-portal" | Purging;
 }
 
-/** One round of an erasure. The later a feature is in the list, the earlier it is called, so the store goes last. */
+/** In the order in which they are applied: the later a feature is in the list, the earlier, so the store goes last. */
+export function tableRulesOf({ features }: Context): TableRules[] {
+  return features.flatMap(({ tables }) => tables).toReversed();
+}
+
+/** One round of an erasure. */
 export interface Erasure {
   /** With all that have been merged with them. */
   records: readonly RecordKey[];
@@ -102,13 +107,13 @@ export interface Pruning {
   part: string;
   /** The condition that unfinished work still needs `batch`, a row of `batches` from before `cutOff`. */
   needsBatch?(cutOff: SQL): SQL;
-  /** Deletes what came of these batches. Features are called in the same order as for an erasure. */
+  /** Deletes what came of these batches. */
   deleteBatches?(tx: Holding<"mirror">, batchIds: readonly string[], context: Context): Promise<void>;
   /** Deletes some of the finished rows that belong to no batch. */
   deleteOlder?(db: Queryable, cutOff: SQL): Promise<"done" | "more">;
 }
 
-/** For tables with no `portal_id`. Features are called in the same order as for an erasure. */
+/** For tables with no `portal_id`. */
 export interface Purging {
   /** The condition that a row of any of these tables is the portal's. */
   where?(portalId: string): SQL;

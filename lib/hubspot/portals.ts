@@ -45,7 +45,6 @@ export async function listPurgedPortalIds(db: Queryable, among?: readonly string
   return rows.map(({ id }) => id);
 }
 
-/** A purge waits once for the portal's mirror. So what asks this under that lock cannot put anything back. */
 export async function refusePurged(db: Queryable, ids: readonly string[]): Promise<void> {
   const [purged] = ids.length > 0 ? await listPurgedPortalIds(db, ids) : [];
   if (purged) throw portalPurged(purged);

@@ -123,6 +123,6 @@ function missingName({ code, message }: DatabaseFault): string | undefined {
   return /^[a-z_][\w.]*$/i.exec(names.reverse().join("."))?.[0];
 }
 
-function hasCode(error: unknown): error is DatabaseFault {
+export function hasCode(error: unknown): error is Error & { code: string } {
   return error instanceof Error && "code" in error && typeof error.code === "string";
 }

@@ -1,19 +1,12 @@
 import { and, desc, type SQL, sql } from "drizzle-orm";
 import type { PgColumn, PgSelect } from "drizzle-orm/pg-core";
 import { z } from "zod";
-import { storable } from "./storable";
+import { idSchema } from "./schemas";
 
 export interface Page<Item> {
   items: Item[];
   nextCursor: string | null;
 }
-
-/** One of Ratchet's own ids, as a URL or a request spells it. */
-export const idSchema = z
-  .string()
-  .trim()
-  .regex(/^\d{1,15}$/, "must be a whole number of at most 15 digits")
-  .transform(Number);
 
 /** The query of a list. `read` gives what a cursor stands for, or undefined if it is none of this list's. */
 export function pageQueryWith<Cursor>(
@@ -66,8 +59,3 @@ export function inWindow<Select extends PgSelect>(
 export function newest(limit: number): PageWindow {
   return { before: Number.MAX_SAFE_INTEGER, limit };
 }
-
-export const textSchema = z.string().trim().min(1).max(500).transform(storable);
-
-/** One of Ratchet's own ids, as a URL or JSON gives it. */
-export const ownIdSchema = z.union([idSchema, z.int().nonnegative()], "must be an id");

@@ -1,3 +1,4 @@
+import { sql } from "drizzle-orm";
 import type { Database } from "@/db/client";
 import type { Log } from "./log";
 import type { Settings } from "./settings";
@@ -26,4 +27,9 @@ export async function transact<Result>(
   const result = await db.transaction((tx) => work(Object.assign(tx, { wake: note })));
   for (const wakeUp of wakeUps.values()) wake(...wakeUp);
   return result;
+}
+
+/** Waits for any other transaction that has taken the lock of this name and number, and keeps it until this one ends. */
+export async function lockNamed(tx: Transaction, name: string, number: number | string = 0): Promise<void> {
+  await tx.execute(sql`select pg_advisory_xact_lock(hashtextextended(${`ratchet ${name}`}, ${number}::bigint))`);
 }

@@ -5,7 +5,7 @@ import { z } from "zod";
 import { assertAllowedHost, resolveAllowed } from "./address-guard";
 import { readRetryAfter } from "./durations";
 import type { ErrorSummary } from "./errors";
-import { errorSchema, isRatchetError, summarize } from "./errors";
+import { errorSchema, hasCode, isRatchetError, summarize } from "./errors";
 import type { Settings } from "./settings";
 import { storable } from "./storable";
 
@@ -131,6 +131,6 @@ export function describeNetworkFault(error: unknown): ErrorSummary {
 }
 
 function nameOf(error: unknown): string {
-  if (!(error instanceof Error)) return "unknown";
-  return "code" in error && typeof error.code === "string" ? error.code : error.name;
+  if (hasCode(error)) return error.code;
+  return error instanceof Error ? error.name : "unknown";
 }

@@ -1,4 +1,10 @@
+import { z } from "zod";
 import { isRatchetError, RatchetError } from "./errors";
+
+export const versionSchema = z
+  .int()
+  .optional()
+  .describe("The version that was read. If the stored one differs, the answer is 409");
 
 /**
  * Refuses an edit that was made to another version than the stored one, which it would undo. Where there is a

@@ -74,3 +74,8 @@ export function nearestName(
 export function inWords(name: string): string {
   return capitalised(name.replace(/_|(?=[A-Z])/g, " ").toLowerCase());
 }
+
+/** One word for a POSIX shell, whatever it holds. */
+export function shellQuoted(text: string): string {
+  return `'${text.replaceAll("'", "'\\''")}'`;
+}

@@ -1,7 +1,8 @@
 import { and, type SQL, sql } from "drizzle-orm";
 import { z } from "zod";
 import { errorSchema, RatchetError } from "@/lib/platform/errors";
-import { ownIdSchema, type Page, type PageQuery, readPage, textSchema } from "@/lib/platform/page";
+import { type Page, type PageQuery, readPage } from "@/lib/platform/page";
+import { ownIdSchema, textSchema } from "@/lib/platform/schemas";
 import { inPortal, type ListedQueue, type Queues } from "./queue";
 
 /** Some of the failures of one queue: all of them, a group, or one. */

@@ -1,3 +1,4 @@
+import { HOUR_MS } from "@/lib/platform/durations";
 import type { Platform, Wake } from "@/lib/platform/platform";
 import type { Job } from "./job";
 import { createLine, type Line } from "./line";
@@ -6,7 +7,7 @@ import { createLine, type Line } from "./line";
 const SWEEP_MS = 5000;
 /** How many of a job's known lanes a sweep calls again, longest idle first. So many idle lanes cost no more than a few. */
 const RECHECKED_LANES = 16;
-const LONGEST_TIMER_MS = 3_600_000;
+const LONGEST_TIMER_MS = HOUR_MS;
 const WAIT_AFTER_ERROR_MS = 1000;
 
 export interface Driver {

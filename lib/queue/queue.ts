@@ -80,6 +80,11 @@ export function growingWaits(plan: { first: number; factor: number; longest: num
   return waits;
 }
 
+/** For waiting that uses up no attempt: the longer it has lasted, the less often the work is looked at. */
+export function waitSince(start: Date, { least, most }: { least: number; most: number }): number {
+  return Math.min(Math.max((Date.now() - start.getTime()) / 4, least), most);
+}
+
 /** For work that is owed, and so is not given up on within a year. */
 export const YEAR_OF_WAITS = growingWaits({ first: 1000, factor: 2, longest: 6 * HOUR_MS, total: 365 * DAY_MS });
 

@@ -1,5 +1,6 @@
 import { type SQL, sql } from "drizzle-orm";
 import { arrayOf } from "@/db/fragments";
+import { refusePurged } from "@/lib/hubspot/portals";
 import { isLockWait, RatchetError } from "@/lib/platform/errors";
 import type { Transaction } from "@/lib/platform/platform";
 
@@ -29,6 +30,13 @@ export async function lockMirror<Tx extends Transaction>(
     throw new RatchetError("unavailable", PORTAL_BUSY, "Another transaction is writing this portal's mirror.");
   });
   return Object.assign(tx, { "holds mirror": true } as const);
+}
+
+/** For writing what was read from HubSpot. A purge waits once for the mirror, so nothing can be put back behind it. */
+export async function lockUnpurged(begun: Transaction, portalId: string): Promise<Holding<"mirror">> {
+  const tx = await lockMirror(begun, [portalId]);
+  await refusePurged(tx, [portalId]);
+  return tx;
 }
 
 /** Takes those of these mirrors that are free, and returns the portals of the others. */
@@ -80,6 +88,11 @@ export function limitWaits(tx: Transaction, given: Limits): void {
   limits.set(tx, given);
 }
 
+/** Selecting this bounds each later wait of the transaction for a lock. */
+export function limitLockWaits(ms: number): SQL {
+  return sql`set_config('lock_timeout', ${String(Math.ceil(ms))}, true)`;
+}
+
 /** Returns what `take` said for each portal. */
 function lock(
   tx: Transaction,
@@ -88,7 +101,6 @@ function lock(
   portalIds: Iterable<string>,
   waitMs = LOCK_WAIT_MS,
 ): Promise<{ id: string; taken: unknown }[]> {
-  const limitLockWaits = (ms: number): SQL => sql`set_config('lock_timeout', ${String(ms)}, true)`;
   // JIT would spend longer compiling a set-based statement than running it, and its sorts and hashes need room.
   // Both time-outs come before the pool's, so that Postgres says whether a statement was blocked or slow.
   return tx.execute<{ id: string; taken: unknown }>(sql`

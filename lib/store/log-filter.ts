@@ -3,31 +3,11 @@ import { z } from "zod";
 import { hubspotIdSchema } from "@/lib/hubspot/ids";
 import { objectTypeSchema } from "@/lib/hubspot/object-types";
 import { KINDS } from "@/lib/hubspot/payloads/change";
+import { oneOf, timeSchema } from "@/lib/platform/schemas";
 import { storable } from "@/lib/platform/storable";
 import { OUTCOMES } from "./notification";
 
-/** One of `words`, however it is spaced or capitalised. */
-export function oneOf<const Word extends string>(words: readonly Word[]): z.ZodType<Word> {
-  const plain = (text: string): string => text.toLowerCase().replace(/[\s_-]/g, "");
-  return z.preprocess(
-    (typed) => words.find((word) => plain(word) === plain(String(typed))) ?? typed,
-    z.enum(words, `must be one of ${words.join(", ")}`),
-  );
-}
-
 const nameSchema = z.string().trim().min(1).max(255).transform(storable);
-
-/** A time without a zone is refused, since a guess would be hours out. */
-export const timeSchema = z
-  .string()
-  .trim()
-  .toUpperCase()
-  // A URL turns the plus of an offset into a space.
-  .overwrite((typed) => typed.replace(/^(.{10}) /, "$1T").replace(/ (?=\d\d:\d\d$)/, "+"))
-  .overwrite((typed) => typed.replace(/(?<=T\d\d:\d\d)(?=[Z+-])/, ":00"))
-  .pipe(z.iso.datetime({ offset: true, error: "must be a time with its zone, such as 2026-09-21T14:00:00Z" }))
-  .transform((text) => new Date(text))
-  .refine((time) => time.getUTCFullYear() > 0 && time.getUTCFullYear() < 10_000, "must be in the years 1 to 9999");
 
 /** What a notification must be. */
 export const traitFields = {
@@ -84,4 +64,9 @@ export function reachesRange({ from, to }: Pick<LogFilter, "from" | "to">, earli
 export function passes(filter: LogFilter, row: SQL): SQL {
   // The range is first because it is the cheaper.
   return sql`(${reachesRange(filter, sql`${row}.${sql.identifier(`${filter.by}_at`)}`)} and ${hasTraits(filter, row)}) is true`;
+}
+
+/** The condition that `row`, of the log or of the tallies, may be acted on. */
+export function isReal(row: SQL): SQL {
+  return sql`${row}.outcome not in ('test', 'erased')`;
 }

@@ -1,4 +1,5 @@
 import { type SQL, sql } from "drizzle-orm";
+import type { PgColumn } from "drizzle-orm/pg-core";
 import { names, rowsOf } from "@/db/fragments";
 import type { RecordKey } from "@/lib/hubspot/payloads/change";
 import { RECORD_KEY } from "./facts";
@@ -20,6 +21,15 @@ export const KEY_COLUMNS = {
 /** The condition that a row with the columns of `KEY` is about this record. */
 export function isAbout({ objectId, portalId, objectType }: RecordKey): SQL {
   return sql`(${KEY}) = (${objectId}, ${portalId}, ${objectType})`;
+}
+
+/** The condition that a row of `table` is about this object type of this portal. */
+export function isOfType(
+  table: Record<"portalId" | "objectType", PgColumn>,
+  portalId: string,
+  objectType: string,
+): SQL {
+  return sql`(${table.portalId} = ${portalId} and ${table.objectType} = ${objectType})`;
 }
 
 /** Records as a relation named `person`, with the columns of `KEY`. */

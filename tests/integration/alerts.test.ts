@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { endEpisode, listAlerts, listOpenAlerts, raiseEpisode } from "@/lib/features/alerts/episodes";
+import { endEpisode, raiseEpisode } from "@/lib/features/alerts/episodes";
+import { listAlerts, listOpenAlerts } from "@/lib/features/alerts/list-alerts";
 import { recordFailure, recordSuccess } from "@/lib/features/alerts/streaks";
 import { newContext } from "../support/database";
 

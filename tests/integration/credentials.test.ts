@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { ODD_REPLIES } from "@/cli/demo/fake-hubspot/server";
 import { checkPortals } from "@/cli/doctor/portal-checks";
-import { listOpenAlerts } from "@/lib/features/alerts/episodes";
+import { listOpenAlerts } from "@/lib/features/alerts/list-alerts";
 import { watch } from "@/lib/features/alerts/watch";
 import { renderMetrics } from "@/lib/features/metrics/metrics";
 import { withActivity } from "@/lib/features/portals/activity";

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { checkJobs } from "@/cli/doctor/server-checks";
 import { wait } from "@/lib/config/processor";
 import { sql } from "@/lib/config/sql";
-import { listOpenAlerts } from "@/lib/features/alerts/episodes";
+import { listOpenAlerts } from "@/lib/features/alerts/list-alerts";
 import { watch } from "@/lib/features/alerts/watch";
 import { batchesJob } from "@/lib/features/intake/job";
 import { narrow } from "@/lib/features/intake/narrow";

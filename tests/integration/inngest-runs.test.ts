@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
 import { defineProcessor, skip } from "@/lib/config/processor";
-import { listOpenAlerts } from "@/lib/features/alerts/episodes";
+import { listOpenAlerts } from "@/lib/features/alerts/list-alerts";
 import { newContext } from "../support/database";
 import { newHubSpot } from "../support/hubspot";
 import { startInngest } from "../support/inngest";

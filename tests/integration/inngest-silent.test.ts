@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from "vitest";
 import { newChannelSchema } from "@/lib/features/alerts/channel-schema";
 import { createChannel } from "@/lib/features/alerts/channels";
-import { listAlerts, listOpenAlerts } from "@/lib/features/alerts/episodes";
+import { listAlerts, listOpenAlerts } from "@/lib/features/alerts/list-alerts";
 import { isCallLate } from "@/lib/queue/expected-calls";
 import { getBacklog } from "@/lib/queue/health";
 import { startInngest } from "../support/inngest";

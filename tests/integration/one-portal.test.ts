@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { migrate } from "@/db/migrate";
-import { listAlerts, listOpenAlerts, raiseEpisode } from "@/lib/features/alerts/episodes";
+import { raiseEpisode } from "@/lib/features/alerts/episodes";
+import { listAlerts, listOpenAlerts } from "@/lib/features/alerts/list-alerts";
 import { batchesQuery, listBatches } from "@/lib/features/intake/list-batches";
 import { itemsQuery, listItems } from "@/lib/features/intake/list-items";
 import { listErasures } from "@/lib/features/privacy/list-erasures";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { listAlerts } from "@/lib/features/alerts/episodes";
+import { listAlerts } from "@/lib/features/alerts/list-alerts";
 import { getConsent } from "@/lib/features/consent/get-consent";
 import { recordHistories } from "@/lib/features/consent/record";
 import { exportPerson } from "@/lib/features/privacy/export-person";

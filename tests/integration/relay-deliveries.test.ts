@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { Signature } from "@hubspot/api-client";
 import { Webhook } from "standardwebhooks";
 import { expect, test } from "vitest";
-import { listOpenAlerts } from "@/lib/features/alerts/episodes";
+import { listOpenAlerts } from "@/lib/features/alerts/list-alerts";
 import { watch } from "@/lib/features/alerts/watch";
 import { receiveEnvelope } from "@/lib/features/intake/receive";
 import { replayToEndpoints } from "@/lib/features/relay/create-deliveries";

@@ -1,6 +1,6 @@
 import { Signature } from "@hubspot/api-client";
 import { expect, test } from "vitest";
-import { listAlerts, listOpenAlerts } from "@/lib/features/alerts/episodes";
+import { listAlerts, listOpenAlerts } from "@/lib/features/alerts/list-alerts";
 import { endpointChangesSchema } from "@/lib/features/relay/endpoint-schema";
 import { getEndpoint } from "@/lib/features/relay/get-endpoints";
 import { pauseEndpoint, resumeEndpoint, updateEndpoint } from "@/lib/features/relay/manage-endpoints";

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
-import { listAlerts } from "@/lib/features/alerts/episodes";
+import { listAlerts } from "@/lib/features/alerts/list-alerts";
 import { deliveryQueue } from "@/lib/features/relay/deliveries";
 import { getDelivery, replayDelivery } from "@/lib/features/relay/get-deliveries";
 import { getEndpoint } from "@/lib/features/relay/get-endpoints";

@@ -1,7 +1,7 @@
 import { Webhook } from "standardwebhooks";
 import { expect, test } from "vitest";
 import { migrate } from "@/db/migrate";
-import { listAlerts, listOpenAlerts } from "@/lib/features/alerts/episodes";
+import { listAlerts, listOpenAlerts } from "@/lib/features/alerts/list-alerts";
 import { findDeliveries } from "@/lib/features/relay/deliveries";
 import { getDelivery } from "@/lib/features/relay/get-deliveries";
 import { getEndpoint } from "@/lib/features/relay/get-endpoints";

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { ODD_REPLIES } from "@/cli/demo/fake-hubspot/server";
-import { listOpenAlerts } from "@/lib/features/alerts/episodes";
+import { listOpenAlerts } from "@/lib/features/alerts/list-alerts";
 import { listMissing } from "@/lib/features/sync/missing";
 import { drain, edit, feed, item, PORTAL } from "../support/notifications";
 import { newSyncedPortal, repairsIn } from "../support/syncs";

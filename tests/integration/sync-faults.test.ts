@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
 import { ODD_REPLIES } from "@/cli/demo/fake-hubspot/server";
-import { listOpenAlerts } from "@/lib/features/alerts/episodes";
+import { listOpenAlerts } from "@/lib/features/alerts/list-alerts";
 import { watch } from "@/lib/features/alerts/watch";
+import { identifyToken } from "@/lib/features/sync/feature";
 import { getSync } from "@/lib/features/sync/get-syncs";
 import { syncsJob } from "@/lib/features/sync/job";
-import { identifyToken } from "@/lib/features/sync/schedule";
 import { cancelSync, startSync, syncRequestSchema } from "@/lib/features/sync/start-sync";
 import { dropEndedWorkLists } from "@/lib/features/sync/work-list";
 import { newContext } from "../support/database";

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { parseConfig } from "@/lib/config/config";
+import { parseConfig } from "@/lib/config/parse-config";
 import { requestErasure } from "@/lib/features/privacy/request-erasure";
 import { startReplay } from "@/lib/features/replay/manage";
 import { closeContext } from "@/lib/ratchet";

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { expect, test } from "vitest";
-import { parseConfig } from "@/lib/config/config";
+import { parseConfig } from "@/lib/config/parse-config";
 import { chooseTypes } from "@/lib/features/tables/choose-types";
 import { describeTables } from "@/lib/features/tables/describe";
 import { reviewLayouts } from "@/lib/features/tables/review";

@@ -1,7 +1,7 @@
 import { sql } from "drizzle-orm";
 import { expect, test } from "vitest";
 import { migrate } from "@/db/migrate";
-import { parseConfig } from "@/lib/config/config";
+import { parseConfig } from "@/lib/config/parse-config";
 import { emptySensitiveValues } from "@/lib/features/definitions/empty-values";
 import { listRecords } from "@/lib/features/records/list-records";
 import { describeTables } from "@/lib/features/tables/describe";

@@ -5,7 +5,7 @@ import { buffer } from "node:stream/consumers";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { admitForm } from "@/cli/admit-form";
 import { admitCall } from "@/inngest/admit";
-import { listOpenAlerts } from "@/lib/features/alerts/episodes";
+import { listOpenAlerts } from "@/lib/features/alerts/list-alerts";
 import { watch } from "@/lib/features/alerts/watch";
 import { receiveWebhook } from "@/lib/features/intake/receive";
 import { listRejections, recordRejection } from "@/lib/features/intake/rejections";

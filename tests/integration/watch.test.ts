@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { checkSignatures } from "@/cli/doctor/hubspot-checks";
-import { listAlerts, listOpenAlerts } from "@/lib/features/alerts/episodes";
+import { listAlerts, listOpenAlerts } from "@/lib/features/alerts/list-alerts";
 import { watch } from "@/lib/features/alerts/watch";
 import { receiveWebhook } from "@/lib/features/intake/receive";
 import { listRejections, recordRejection } from "@/lib/features/intake/rejections";

@@ -1,7 +1,7 @@
 import { expect, inject, onTestFinished, test } from "vitest";
 import { checkClock, checkToken } from "@/cli/doctor/hubspot-checks";
 import { tryProcessor } from "@/cli/testing";
-import { parseConfig } from "@/lib/config/config";
+import { parseConfig } from "@/lib/config/parse-config";
 import { findProblems } from "@/lib/features/definitions/problems";
 import { getBacklog } from "@/lib/queue/health";
 import { startLocalDriver } from "@/lib/queue/local-driver";

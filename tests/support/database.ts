@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import postgres from "postgres";
 import { inject, onTestFinished } from "vitest";
-import { parseConfig } from "@/lib/config/config";
+import { parseConfig } from "@/lib/config/parse-config";
 import { parseSettings } from "@/lib/platform/settings";
 import { closeContext, createContext } from "@/lib/ratchet";
 import { TEST_ENVIRONMENT } from "./settings";

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { defineConfig, NO_CONFIG, parseConfig } from "@/lib/config/config";
+import { defineConfig, NO_CONFIG } from "@/lib/config/config";
+import { parseConfig } from "@/lib/config/parse-config";
 import { anyEdit } from "../support/processors";
 
 const all = { properties: "all" };

@@ -1,14 +1,11 @@
 "use server";
 
-import { z } from "zod";
 import { action, editAction } from "@/app/action";
 import { newChannelSchema } from "@/lib/features/alerts/channel-schema";
 import { createChannel, deleteChannel, renameChannel, testChannel } from "@/lib/features/alerts/channels";
 import { RatchetError } from "@/lib/platform/errors";
-import { idSchema } from "@/lib/platform/page";
 import { destinationNameSchema } from "@/lib/platform/post";
-
-const byId = z.object({ id: idSchema });
+import { idParams } from "@/lib/platform/schemas";
 
 export const add = action("admin", newChannelSchema, async (given, { context, actor }) => {
   await createChannel(context, actor, given);
@@ -17,20 +14,20 @@ export const add = action("admin", newChannelSchema, async (given, { context, ac
 
 export const rename = editAction(
   "admin",
-  byId.extend({ name: destinationNameSchema.default(null) }),
+  idParams.extend({ name: destinationNameSchema.default(null) }),
   async ({ id, ...renaming }, { context, actor }) => {
     await renameChannel(context, actor, id, renaming);
     return "Renamed.";
   },
 );
 
-export const sendTest = action("admin", byId, async ({ id }, { context, actor }) => {
+export const sendTest = action("admin", idParams, async ({ id }, { context, actor }) => {
   const { error } = await testChannel(context, actor, id);
   if (error) throw new RatchetError("unavailable", error.code, `The test failed. ${error.message}`);
   return "The test was accepted.";
 });
 
-export const remove = action("admin", byId, async ({ id }, { context, actor }) => {
+export const remove = action("admin", idParams, async ({ id }, { context, actor }) => {
   await deleteChannel(context, actor, id);
   return "Deleted.";
 });

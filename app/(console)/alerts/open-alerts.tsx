@@ -3,7 +3,7 @@ import type { ReactNode } from "react";
 import { Card } from "@/app/ui/card";
 import { Link } from "@/app/ui/link";
 import { Time } from "@/app/ui/time";
-import type { Alert } from "@/lib/features/alerts/episodes";
+import type { Alert } from "@/lib/features/alerts/list-alerts";
 
 /** A line for each, which leads to where it can be mended. */
 export function OpenAlerts({ alerts }: { alerts: Alert[] }): ReactNode {

@@ -16,8 +16,8 @@ import { Pager } from "@/app/ui/pager";
 import { Table } from "@/app/ui/table";
 import { Time } from "@/app/ui/time";
 import { listChannels } from "@/lib/features/alerts/channels";
-import type { Alert } from "@/lib/features/alerts/episodes";
-import { listAlerts } from "@/lib/features/alerts/episodes";
+import type { Alert } from "@/lib/features/alerts/list-alerts";
+import { listAlerts } from "@/lib/features/alerts/list-alerts";
 import { pageQuery } from "@/lib/platform/page";
 
 export const metadata = { title: "Alerts" };

@@ -1,9 +1,8 @@
 import type { ReactNode } from "react";
-import { viewerLabels } from "@/app/labels";
+import { namesFor } from "@/app/labels";
 import type { Context } from "@/lib/features/feature";
 import type { BatchItem } from "@/lib/features/intake/read-items";
 import { labelled } from "@/lib/store/describe";
-import { getRecordCards } from "@/lib/store/get-record";
 import { ChangeLink } from "../notifications/parts";
 import { RecordLink } from "../records/record-link";
 
@@ -12,7 +11,7 @@ type Cell = (item: BatchItem) => ReactNode;
 /** For a table of these items, the cells that name each one's record and change. */
 export async function cellsOf(context: Context, items: readonly BatchItem[]): Promise<{ record: Cell; change: Cell }> {
   const entries = items.flatMap(({ notification }) => notification ?? []);
-  const [cards, labels] = await Promise.all([getRecordCards(context.db, entries), viewerLabels(context, entries)]);
+  const { cards, labels } = await namesFor(context, entries);
   return {
     record: ({ notification }) => notification && <RecordLink to={notification} cards={cards} labels={labels} />,
     change({ notification, outcome, reason }) {

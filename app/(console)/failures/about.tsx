@@ -1,8 +1,7 @@
 import type { ReactNode } from "react";
-import { viewerLabels } from "@/app/labels";
+import { namesFor } from "@/app/labels";
 import type { Context } from "@/lib/features/feature";
 import { describeIds, labelled } from "@/lib/store/describe";
-import { getRecordCards } from "@/lib/store/get-record";
 import { RecordLink } from "../records/record-link";
 
 type Work = { notificationId: string | null };
@@ -13,7 +12,7 @@ export async function aboutEach(context: Context, rows: readonly Work[]): Promis
     context.db,
     rows.map(({ notificationId }) => notificationId),
   );
-  const [cards, labels] = await Promise.all([getRecordCards(context.db, entries), viewerLabels(context, entries)]);
+  const { cards, labels } = await namesFor(context, entries);
   return ({ notificationId }) => {
     const entry = entries.find(({ id }) => id === notificationId);
     return (

@@ -16,10 +16,10 @@ import { formatCount } from "@/lib/platform/words";
 import type { FailureGroup } from "@/lib/queue/failures";
 import { listedQueue, listFailureGroups, MOST_GROUPS } from "@/lib/queue/failures";
 import type { ListedQueue } from "@/lib/queue/queue";
+import { groupInWords, workInWords } from "@/lib/queue/words";
 import { ReplayButton } from "../replays/replay-buttons";
 import { NextTry } from "./next-try";
 import { UnreadableNotice } from "./unreadable-notice";
-import { groupInWords, workInWords } from "./words";
 
 export const metadata = { title: "Failures" };
 

@@ -3,10 +3,9 @@ import { z } from "zod";
 import { readQuery, type SearchParams } from "@/app/query";
 import { Field, Select } from "@/app/ui/fields";
 import { FilterForm } from "@/app/ui/filter-form";
-import { ObjectTypePicker, PortalPicker, PropertyPicker, SourcePicker } from "@/app/ui/pickers";
+import { anyOf, ObjectTypePicker, PortalPicker, PropertyPicker, SourcePicker } from "@/app/ui/pickers";
 import { TimeRange, WhichTime } from "@/app/ui/time-range";
 import { KINDS } from "@/lib/hubspot/payloads/change";
-import { inWords } from "@/lib/platform/words";
 import { rangeFields, traitFields } from "@/lib/store/log-filter";
 import { OUTCOMES } from "@/lib/store/notification";
 
@@ -19,10 +18,6 @@ export function LogFilters({ searchParams }: { searchParams: SearchParams }): Re
     name,
     defaultValue: filter?.[name],
   });
-  const anyOf = (codes: readonly string[]): [string, string][] => [
-    ["", "Any"],
-    ...codes.map((code): [string, string] => [code, inWords(code)]),
-  ];
 
   return (
     <FilterForm path="/log">

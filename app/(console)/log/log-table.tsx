@@ -1,12 +1,11 @@
 import type { ReactNode } from "react";
-import { viewerLabels } from "@/app/labels";
+import { namesFor } from "@/app/labels";
 import { Status } from "@/app/ui/badge";
 import { Link } from "@/app/ui/link";
 import { Table } from "@/app/ui/table";
 import { Time } from "@/app/ui/time";
 import type { Context } from "@/lib/features/feature";
 import { type Entry, labelled } from "@/lib/store/describe";
-import { getRecordCards } from "@/lib/store/get-record";
 import { sourceInWords } from "@/lib/store/plain-words";
 import { ChangeLink } from "../notifications/parts";
 import { RecordLink } from "../records/record-link";
@@ -20,7 +19,7 @@ interface LogTableProps {
 }
 
 export async function LogTable({ context, entries, by = "received", empty }: LogTableProps): Promise<ReactNode> {
-  const [cards, labels] = await Promise.all([getRecordCards(context.db, entries), viewerLabels(context, entries)]);
+  const { cards, labels } = await namesFor(context, entries);
   return (
     <Table
       label="Notifications"

@@ -9,7 +9,7 @@ import { invite, LINK_HOURS, resetPassword, withdrawInvitation } from "@/lib/fea
 import { turnPasswordsOff, turnPasswordsOn } from "@/lib/features/auth/passwords";
 import { changeRole, liftBar, removePerson } from "@/lib/features/auth/roles";
 import { createToken, newTokenSchema, revokeToken } from "@/lib/features/auth/tokens";
-import { idSchema } from "@/lib/platform/page";
+import { idParams } from "@/lib/platform/schemas";
 
 const person = z.object({ email: emailSchema });
 const role = z.enum(personRoles);
@@ -28,7 +28,7 @@ export const resetPasswordAction = action("admin", person, async ({ email }, { c
   showLink(email, await resetPassword(context, actor, email)),
 );
 
-export const withdrawAction = action("admin", z.object({ id: idSchema }), async ({ id }, { context, actor }) => {
+export const withdrawAction = action("admin", idParams, async ({ id }, { context, actor }) => {
   await withdrawInvitation(context, actor, id);
   return "The link no longer works.";
 });
@@ -67,7 +67,7 @@ export const createTokenAction = action("admin", newTokenSchema, async (input, {
   return { reveal: { label: `Token “${input.name}”`, value, note: "Copy it now. It is not shown again." } };
 });
 
-export const revokeTokenAction = action("admin", z.object({ id: idSchema }), async ({ id }, { context, actor }) => {
+export const revokeTokenAction = action("admin", idParams, async ({ id }, { context, actor }) => {
   await revokeToken(context, actor, id);
   return "The token is revoked.";
 });

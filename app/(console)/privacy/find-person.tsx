@@ -12,8 +12,7 @@ import { previewSubject, subjectSchema } from "@/lib/features/privacy/subject";
 import { plural } from "@/lib/platform/words";
 import { getRecordCards } from "@/lib/store/get-record";
 import { keyText } from "@/lib/store/record-keys";
-import { RecordLink } from "../records/record-link";
-import { IdLink } from "./id-link";
+import { IdLink, RecordLink } from "../records/record-link";
 import { PersonActions } from "./person-actions";
 
 interface Props {

@@ -6,7 +6,8 @@ import { Time } from "@/app/ui/time";
 import type { Context } from "@/lib/features/feature";
 import { listMissing } from "@/lib/features/sync/missing";
 import { plural } from "@/lib/platform/words";
-import { IdLink } from "./id-link";
+import { keyText } from "@/lib/store/record-keys";
+import { IdLink } from "../records/record-link";
 
 const MOST_SHOWN = 100;
 
@@ -30,7 +31,7 @@ export async function MissingRecords({
       <Table
         label="Records that may have been erased in HubSpot"
         rows={items}
-        rowKey={({ portalId, objectType, objectId }) => `${portalId}/${objectType}/${objectId}`}
+        rowKey={(record) => keyText(record)}
         columns={[
           { header: "Record", cell: (record) => <IdLink record={record} labels={labels} /> },
           { header: "Portal", cell: ({ portalId }) => portalId, wideOnly: true },

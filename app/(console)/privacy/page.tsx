@@ -17,10 +17,10 @@ import { Time } from "@/app/ui/time";
 import { erasuresQuery, listErasures } from "@/lib/features/privacy/list-erasures";
 import { getStorage } from "@/lib/features/retention/storage";
 import { When } from "../notifications/parts";
+import { IdLink } from "../records/record-link";
 import { retry } from "./actions";
 import { FindPerson } from "./find-person";
 import { HistorySize } from "./history-size";
-import { IdLink } from "./id-link";
 import { MissingRecords } from "./missing-records";
 
 export const metadata = { title: "Privacy" };

@@ -1,7 +1,5 @@
 import type { ReactNode } from "react";
-import { recordLabel, recordPath } from "@/app/(console)/records/record-link";
 import { Card } from "@/app/ui/card";
-import { Link } from "@/app/ui/link";
 import { type Column, Table } from "@/app/ui/table";
 import { Time } from "@/app/ui/time";
 import type { WaitingOptOut } from "@/lib/features/consent/waiting";
@@ -9,20 +7,16 @@ import { countWaitingOptOuts, listWaitingOptOuts } from "@/lib/features/consent/
 import type { Context } from "@/lib/features/feature";
 import { OBJECT_TYPES } from "@/lib/hubspot/object-types";
 import { plural } from "@/lib/platform/words";
+import { IdLink } from "../records/record-link";
 
 const MOST_SHOWN = 25;
 
 const COLUMNS: Column<WaitingOptOut>[] = [
   {
     header: "Contact",
-    cell: ({ portalId, contactId }) => {
-      const record = { portalId, objectType: OBJECT_TYPES.contact, objectId: contactId };
-      return (
-        <Link href={recordPath(record)} className="link">
-          {recordLabel(record)}
-        </Link>
-      );
-    },
+    cell: ({ portalId, contactId }) => (
+      <IdLink record={{ portalId, objectType: OBJECT_TYPES.contact, objectId: contactId }} />
+    ),
   },
   { header: "Portal", wideOnly: true, cell: ({ portalId }) => portalId },
   { header: "Since", cell: ({ waitingSince }) => <Time at={waitingSince} relative /> },

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { FilterForm } from "@/app/ui/filter-form";
 import { PropertyPicker, ValuePicker } from "@/app/ui/pickers";
 import { objectTypeSchema } from "@/lib/hubspot/object-types";
-import { textSchema } from "@/lib/platform/page";
+import { textSchema } from "@/lib/platform/schemas";
 import type { ListedProperty } from "./columns";
 
 /** `where` holds the type's usual filters, and `property` and `value` any one more. */

@@ -38,3 +38,8 @@ export function RecordLink({ to, cards, labels }: RecordLinkProps): ReactNode {
     </Link>
   );
 }
+
+/** A link to a record that never shows its name. */
+export function IdLink({ record, labels }: { record: RecordKey; labels?: Labels }): ReactNode {
+  return <Link href={recordPath(record)}>{recordLabel(record, labels)}</Link>;
+}

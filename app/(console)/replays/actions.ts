@@ -5,7 +5,7 @@ import { action } from "@/app/action";
 import { leadTo } from "@/app/portal";
 import { cancelReplay, startReplay } from "@/lib/features/replay/manage";
 import { requestSchema } from "@/lib/features/replay/request";
-import { idSchema } from "@/lib/platform/page";
+import { idParams } from "@/lib/platform/schemas";
 
 const requestAsText = z.preprocess((text) => JSON.parse(String(text)), requestSchema);
 
@@ -18,7 +18,7 @@ export const start = action(
   },
 );
 
-export const cancel = action("admin", z.object({ id: idSchema }), async ({ id }, { context, actor }) => {
+export const cancel = action("admin", idParams, async ({ id }, { context, actor }) => {
   const { status } = await cancelReplay(context, actor, id);
   return status === "done" ? "It had already finished." : "Cancelled.";
 });

@@ -5,7 +5,7 @@ import { Card } from "@/app/ui/card";
 import { Field, Select } from "@/app/ui/fields";
 import { FilterForm } from "@/app/ui/filter-form";
 import { Notice } from "@/app/ui/notice";
-import { ObjectTypePicker, PortalPicker, PropertyPicker, SourcePicker } from "@/app/ui/pickers";
+import { anyOf, ObjectTypePicker, PortalPicker, PropertyPicker, SourcePicker } from "@/app/ui/pickers";
 import { TimeRange, WhichTime } from "@/app/ui/time-range";
 import type { Context } from "@/lib/features/feature";
 import { endpointNames, listEndpoints } from "@/lib/features/relay/get-endpoints";
@@ -17,12 +17,11 @@ import type { Range } from "@/lib/features/replay/request";
 import { rangeSchema } from "@/lib/features/replay/request";
 import { targetInWords } from "@/lib/features/replay/words";
 import { KINDS } from "@/lib/hubspot/payloads/change";
-import { inWords, plural } from "@/lib/platform/words";
+import { DAY_MS, MINUTE_MS } from "@/lib/platform/durations";
+import { plural } from "@/lib/platform/words";
 import { refusal } from "../refusal";
 import { RangeSummary } from "./range-summary";
 import { ReplayButton } from "./replay-buttons";
-
-const [MINUTE_MS, DAY_MS] = [60_000, 86_400_000];
 
 interface Props {
   context: Context;
@@ -77,11 +76,7 @@ export async function NewReplay({
           <PortalPicker {...kept("filter.portalId")} placeholder="Any" />
         )}
         <ObjectTypePicker {...kept("filter.objectType")} placeholder="Any" follows={{ portalId: "filter.portalId" }} />
-        <Select
-          {...kept("filter.kind")}
-          label="Kind"
-          options={[["", "Any"], ...KINDS.map((kind) => [kind, inWords(kind)] as const)]}
-        />
+        <Select {...kept("filter.kind")} label="Kind" options={anyOf(KINDS)} />
         <PropertyPicker
           {...kept("filter.propertyName")}
           seenOnly

@@ -6,7 +6,7 @@ import { leadTo } from "@/app/portal";
 import { refreshRecord } from "@/lib/features/sync/refresh";
 import { cancelSync, startSync, syncRequestSchema } from "@/lib/features/sync/start-sync";
 import { hubspotIdSchema } from "@/lib/hubspot/ids";
-import { idSchema } from "@/lib/platform/page";
+import { idParams } from "@/lib/platform/schemas";
 import { plural } from "@/lib/platform/words";
 import { recordKeySchema } from "@/lib/store/get-record";
 
@@ -20,7 +20,7 @@ export const start = action("admin", formSchema, async ({ portalId, ...request }
   await leadTo(`/syncs/${id}`);
 });
 
-export const cancel = action("admin", z.object({ id: idSchema }), async ({ id }, { context, actor }) => {
+export const cancel = action("admin", idParams, async ({ id }, { context, actor }) => {
   await cancelSync(context, actor, id);
   return "Cancelled.";
 });

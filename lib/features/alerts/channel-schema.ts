@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { destinationNameSchema, destinationSchema } from "@/lib/platform/post";
+import { versionSchema } from "@/lib/platform/version";
 
 /** A mail program copies an address as `Ada King <ada@example.com>`. */
 const withoutNames = (text: string): string => text.replace(/("[^"]{0,100}" *|[^,;<>@"]{0,100})<([^<>]*)>/g, " $2 ");
@@ -45,7 +46,7 @@ export type NewChannel = z.infer<typeof newChannelSchema>;
 export type SmtpChannel = z.infer<typeof smtp>;
 
 export const renamingSchema = z.object({
-  version: z.int().optional().describe("The version that was read. If the stored one differs, the answer is 409"),
+  version: versionSchema,
   name: destinationNameSchema.describe("null removes it"),
 });
 export type Renaming = z.infer<typeof renamingSchema>;

@@ -1,23 +1,18 @@
-import { eq, inArray, sql } from "drizzle-orm";
-import type { Queryable } from "@/db/client";
-import { alertMessages, alerts, channels } from "@/db/schema/alerts";
+import { eq, sql } from "drizzle-orm";
+import { alertMessages, channels } from "@/db/schema/alerts";
 import type { Context } from "@/lib/features/feature";
 import type { Actor } from "@/lib/platform/actor";
 import { assertAllowedHost } from "@/lib/platform/address-guard";
 import { audit } from "@/lib/platform/audit";
-import { noSuch, summarize } from "@/lib/platform/errors";
+import { noSuch } from "@/lib/platform/errors";
 import { transact } from "@/lib/platform/platform";
 import type { Exchange } from "@/lib/platform/post";
 import { seal } from "@/lib/platform/secrets";
 import { assertCurrent } from "@/lib/platform/version";
-import { workOn } from "@/lib/queue/claim";
-import type { Job } from "@/lib/queue/job";
-import type { Claim } from "@/lib/queue/queue";
-import { hasten, pendingLanes, reopen } from "@/lib/queue/queue";
-import { all, settle } from "@/lib/queue/settle";
 import type { Channel, NewChannel, Renaming } from "./channel-schema";
 import { messageQueue } from "./episodes";
-import { type AlertSent, sendAlert } from "./send-alert";
+import { catchUp } from "./job";
+import { sendAlert } from "./send-alert";
 
 export function listChannels({ db }: Context): Promise<Channel[]> {
   const unsent = sql`${alertMessages} where channel_id = channels.id and (status = 'pending' or failures > 0)`;
@@ -103,49 +98,6 @@ export async function testChannel(context: Context, actor: Actor, id: number): P
   return exchange;
 }
 
-/** Makes all that a channel has missed due now, however long ago, since it has just taken a message. */
-async function catchUp(db: Queryable, channelId: number): Promise<void> {
-  await hasten(db, messageQueue, sql`channel_id = ${channelId}`);
-  await reopen(db, messageQueue, sql`channel_id = ${channelId} and failures > 0 and status = 'failed'`);
-}
-
 function subjectOf({ id, name, label }: Pick<Channel, "id" | "name" | "label">): string {
   return `Channel ${id} (${name ?? label})`;
-}
-
-/** A lane for each channel. */
-export const messagesJob: Job<Context> = {
-  title: "Send alerts",
-  queue: messageQueue,
-  concurrency: 1,
-  lanes: ({ db }) => pendingLanes(db, messageQueue, alertMessages.channelId),
-  run: (context, lane) =>
-    workOn(context.db, messageQueue, { where: eq(alertMessages.channelId, Number(lane)), limit: 1 }, (claim) =>
-      sendClaimed(context, claim),
-    ),
-};
-
-async function sendClaimed({ db, settings }: Context, claim: Claim): Promise<void> {
-  const [row] = await db
-    .select({ alert: alerts, channel: channels, attempts: alertMessages.attempts })
-    .from(alertMessages)
-    .innerJoin(alerts, eq(alerts.id, alertMessages.alertId))
-    .innerJoin(channels, eq(channels.id, alertMessages.channelId))
-    .where(inArray(alertMessages.id, claim.ids));
-  if (!row) return;
-  // Those who have it already are not sent it again.
-  const owed = row.attempts.findLast(({ detail }) => detail?.refused)?.detail?.refused;
-  const { error, retryAfterMs, refused } = await sendAlert(
-    settings,
-    row.channel.settings,
-    row.alert,
-    owed?.toString().split(" "),
-  ).catch((thrown): AlertSent => ({ ms: 0, error: summarize(thrown) }));
-  const detail = refused && { refused: refused.join(" ") };
-  await settle(
-    db,
-    claim,
-    all(claim.ids, error ? { outcome: "failed", error, detail, notBeforeMs: retryAfterMs } : { outcome: "done" }),
-  );
-  if (!error) await catchUp(db, row.channel.id);
 }

@@ -1,8 +1,7 @@
-import { and, eq, isNotNull, type SQL, type SQLWrapper, sql } from "drizzle-orm";
-import { z } from "zod";
-import { alertKinds, alertMessages, alerts, channels, episodes } from "@/db/schema/alerts";
+import { and, eq, type SQL, type SQLWrapper, sql } from "drizzle-orm";
+import { alertMessages, alerts, channels, episodes } from "@/db/schema/alerts";
 import type { AlertKind, Context, Finding } from "@/lib/features/feature";
-import { inWindow, newest, type Page, type PageQuery, type PageWindow, readPage } from "@/lib/platform/page";
+import { DAY_MS, HOUR_MS } from "@/lib/platform/durations";
 import type { Transaction } from "@/lib/platform/platform";
 import { transact } from "@/lib/platform/platform";
 import type { Queue } from "@/lib/queue/queue";
@@ -14,7 +13,7 @@ export const messageQueue: Queue = {
   reportsOwnFailures: true,
 
   table: alertMessages,
-  retryWaits: growingWaits({ first: 5000, factor: 2, longest: 3_600_000, total: 7 * 86_400_000 }),
+  retryWaits: growingWaits({ first: 5000, factor: 2, longest: HOUR_MS, total: 7 * DAY_MS }),
 };
 
 /** What keeps going wrong and right again gets this many alerts that are alike within the window, and no more. */
@@ -68,47 +67,4 @@ export async function addAlert(tx: Transaction, { subject = "", ...notice }: New
     insert into ${alertMessages} (alert_id, channel_id)
     select added.id, channel.id from added, (select id from ${channels} for key share) as channel`);
   tx.wake(messageQueue.name);
-}
-
-export const alertSchema = z.object({
-  id: z.string(),
-  kind: z.enum(alertKinds),
-  failures: z.number().nullable().describe("The failures in a row that it reports, if it is about a streak"),
-  createdAt: z.date(),
-  open: z.boolean().describe("Whether it is the latest word on something that is still wrong"),
-  title: z.string(),
-  advice: z.string(),
-  path: z.string().describe("The console's page for it"),
-});
-export type Alert = z.infer<typeof alertSchema>;
-
-/** The kinds whose subject, if they have one, is a portal's id. */
-const PORTAL_KINDS: AlertKind[] = ["drift", "erasure-spread", "portal-disconnected"];
-
-/** The condition that an alert or an episode is about this portal. */
-export function isAboutPortal(portalId: string): SQL {
-  return sql`(kind in ${PORTAL_KINDS} and subject = ${portalId})`;
-}
-
-/** The condition that an alert names no portal but this one. */
-function concerns(portalId: string | undefined): SQL | undefined {
-  if (portalId === undefined) return undefined;
-  return sql`(${alerts.kind} not in ${PORTAL_KINDS} or ${alerts.subject} in ('', ${portalId}))`;
-}
-
-export async function listAlerts(context: Context, query: PageQuery, portalId?: string): Promise<Page<Alert>> {
-  return readPage(query, (window) => selectAlerts(context, window, concerns(portalId)));
-}
-
-/** The latest alert about each thing that is wrong now. */
-export function listOpenAlerts(context: Context, portalId?: string): Promise<Alert[]> {
-  return selectAlerts(context, newest(100), and(isNotNull(episodes.alertId), concerns(portalId)));
-}
-
-async function selectAlerts({ db }: Context, window: PageWindow, where?: SQL): Promise<Alert[]> {
-  const withEpisode = db.select().from(alerts).leftJoin(episodes, eq(episodes.alertId, alerts.id));
-  const rows = await inWindow(withEpisode, alerts.id, window, where);
-  return rows.map((row) =>
-    alertSchema.parse({ ...row.alerts, id: String(row.alerts.id), open: row.episodes !== null }),
-  );
 }

@@ -1,7 +1,7 @@
 import { alertMessages, alerts, channels, episodes } from "@/db/schema/alerts";
 import type { Feature } from "@/lib/features/feature";
-import { messagesJob } from "./channels";
-import { isAboutPortal } from "./episodes";
+import { messagesJob } from "./job";
+import { isAboutPortal } from "./list-alerts";
 import { watch, watchSecrets } from "./watch";
 
 export const alertsFeature: Feature = {

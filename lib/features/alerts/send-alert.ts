@@ -4,6 +4,7 @@ import { z } from "zod";
 import { resolveAllowed } from "@/lib/platform/address-guard";
 import { within } from "@/lib/platform/durations";
 import type { ErrorSummary } from "@/lib/platform/errors";
+import { hasCode } from "@/lib/platform/errors";
 import { describeNetworkFault, type Exchange, post } from "@/lib/platform/post";
 import { unseal } from "@/lib/platform/secrets";
 import type { Settings } from "@/lib/platform/settings";
@@ -93,7 +94,7 @@ const everyRecipientRefused = z.object({ rejected: z.array(z.string()).min(1) })
 function describeSmtpFault(error: unknown): ErrorSummary {
   const { data } = everyRecipientRefused.safeParse(error);
   if (data) return refusalOf(data.rejected);
-  const code = error instanceof Error && "code" in error ? String(error.code) : "";
+  const code = hasCode(error) ? error.code : "";
   const message = SMTP_REFUSALS[code];
   return message ? { code, message } : describeNetworkFault(error);
 }

@@ -5,6 +5,7 @@ import { invitations, people } from "@/db/schema/auth";
 import type { Context } from "@/lib/features/feature";
 import type { Actor, PersonRole } from "@/lib/platform/actor";
 import { audit } from "@/lib/platform/audit";
+import { HOUR_MS } from "@/lib/platform/durations";
 import { RatchetError } from "@/lib/platform/errors";
 import type { Transaction } from "@/lib/platform/platform";
 import { linkTo } from "@/lib/platform/settings";
@@ -63,7 +64,7 @@ export async function createLink(
   const secret = randomSecret();
   const replaced = email === null ? undefined : eq(invitations.email, email);
   await tx.delete(invitations).where(or(lte(invitations.expiresAt, sql`now()`), replaced));
-  const expiresAt = sql`now() + ${milliseconds(LINK_HOURS * 3_600_000)}`;
+  const expiresAt = sql`now() + ${milliseconds(LINK_HOURS * HOUR_MS)}`;
   await tx.insert(invitations).values({ hash: hashOf(secret), email, role, expiresAt, madeBy });
   return linkTo(settings, `/join/${secret}`);
 }

@@ -7,7 +7,7 @@ import type { Context } from "@/lib/features/feature";
 import type { PersonRole } from "@/lib/platform/actor";
 import { RatchetError } from "@/lib/platform/errors";
 import type { Transaction } from "@/lib/platform/platform";
-import { transact } from "@/lib/platform/platform";
+import { lockNamed, transact } from "@/lib/platform/platform";
 import type { Credentials } from "./credentials";
 import { forgetTries } from "./sign-in-tries";
 
@@ -72,7 +72,7 @@ export function changingPeople<Result>(
   change: (tx: Transaction) => Promise<Result>,
 ): Promise<Result> {
   return transact(context, async (tx) => {
-    await tx.execute(sql`select pg_advisory_xact_lock(hashtextextended('ratchet people', 0))`);
+    await lockNamed(tx, "people");
     return change(tx);
   });
 }

@@ -1,15 +1,15 @@
-import { and, eq, type SQL, sql } from "drizzle-orm";
+import { sql } from "drizzle-orm";
 import type { Queryable } from "@/db/client";
 import { arrayOf, rowsOf } from "@/db/fragments";
 import { definitions } from "@/db/schema/definitions";
 import { type HubSpotDefinition, listProperties, REFUSALS } from "@/lib/hubspot/definitions";
 import { tolerating } from "@/lib/hubspot/faults";
 import type { HubSpot } from "@/lib/hubspot/gateway";
-import { refusePurged } from "@/lib/hubspot/portals";
 import type { Platform, Transaction } from "@/lib/platform/platform";
 import { transact } from "@/lib/platform/platform";
 import { hastenChore } from "@/lib/queue/job";
-import { lockMirror } from "@/lib/store/locks";
+import { lockUnpurged } from "@/lib/store/locks";
+import { isOfType } from "@/lib/store/record-keys";
 import { keepRedactedAsText } from "@/lib/store/withhold";
 import { emptySensitiveValues } from "./empty-values";
 import { EMPTYING } from "./sensitive";
@@ -26,7 +26,10 @@ export interface Definitions {
 }
 
 export async function getDefinitions(db: Queryable, portalId: string, objectType: string): Promise<Definitions> {
-  const rows = await db.select().from(definitions).where(isOfType(portalId, objectType));
+  const rows = await db
+    .select()
+    .from(definitions)
+    .where(isOfType(definitions, portalId, objectType));
   const open = new Map(rows.filter(({ listed, sensitive }) => listed && !sensitive).map((row) => [row.name, row]));
   const named = new Set(rows.map(({ name }) => name));
   const sensitive = new Set(rows.filter((row) => row.sensitive).map(({ name }) => name));
@@ -65,12 +68,11 @@ async function store(tx: Transaction, portalId: string, type: string, listed: Hu
     sensitive: ["boolean", ({ sensitive }) => sensitive],
   });
   const names = listed.map(({ name }) => name);
-  const isUnlisted = sql`${isOfType(portalId, type)} and name <> all(${arrayOf(names, "text")})`;
+  const isUnlisted = sql`${isOfType(definitions, portalId, type)} and name <> all(${arrayOf(names, "text")})`;
 
-  const locked = await lockMirror(tx, [portalId]);
-  await refusePurged(tx, [portalId]);
+  const locked = await lockUnpurged(tx, portalId);
   const cleared = await tx.execute<{ name: string }>(sql`
-    select name from ${definitions} where ${isOfType(portalId, type)} and redacted and not listed and not sensitive
+    select name from ${definitions} where ${isOfType(definitions, portalId, type)} and redacted and not listed and not sensitive
       and name in (select name from ${given} where not given.sensitive)`);
   await keepRedactedAsText(locked, { portalId, objectType: type, names: cleared.map(({ name }) => name) });
   await tx.execute(sql`
@@ -89,8 +91,4 @@ async function store(tx: Transaction, portalId: string, type: string, listed: Hu
   await tx.execute(sql`
     update ${definitions} set listed = false, sensitive = true, empty_from = case when sensitive then empty_from else 0 end
     where ${isUnlisted}`);
-}
-
-function isOfType(portalId: string, objectType: string): SQL | undefined {
-  return and(eq(definitions.portalId, portalId), eq(definitions.objectType, objectType));
 }

@@ -13,13 +13,13 @@ import {
 import type { HubSpot } from "@/lib/hubspot/gateway";
 import { isLabel } from "@/lib/hubspot/ids";
 import { isCustomType, OBJECT_TYPES } from "@/lib/hubspot/object-types";
-import { refusePurged } from "@/lib/hubspot/portals";
 import { isRatchetError } from "@/lib/platform/errors";
 import { chunks } from "@/lib/platform/lists";
 import type { Platform } from "@/lib/platform/platform";
 import { transact } from "@/lib/platform/platform";
 import { numberLinks } from "@/lib/store/changes";
-import { lockMirror } from "@/lib/store/locks";
+import { lockUnpurged } from "@/lib/store/locks";
+import { isOfType } from "@/lib/store/record-keys";
 import { readProperties } from "./definitions";
 
 export type DefinitionRead = typeof definitionReads.$inferSelect;
@@ -61,13 +61,7 @@ export async function readPart(platform: Platform, hubspot: HubSpot, which: Part
     }
     case "stages": {
       const rows = (await listStages(hubspot, objectType)).map((stage) => ({ ...stage, portalId, objectType }));
-      return replace(
-        platform,
-        portalId,
-        stages,
-        and(eq(stages.portalId, portalId), eq(stages.objectType, objectType)),
-        rows,
-      );
+      return replace(platform, portalId, stages, isOfType(stages, portalId, objectType), rows);
     }
     case "link-types": {
       const listed = await listLinkTypes(hubspot, objectType, toObjectType);
@@ -96,8 +90,7 @@ async function replaceLinkTypes(
 ): Promise<void> {
   const isOfPair = and(eq(linkTypes.objectType, objectType), eq(linkTypes.toObjectType, toObjectType));
   await transact(platform, async (begun) => {
-    const tx = await lockMirror(begun, [portalId]);
-    await refusePurged(tx, [portalId]);
+    const tx = await lockUnpurged(begun, portalId);
     const before = await tx
       .delete(linkTypes)
       .where(and(eq(linkTypes.portalId, portalId), isOfPair))
@@ -122,7 +115,7 @@ async function replace<Table extends PgTable>(
   rows: PgInsertValue<Table>[],
 ): Promise<number> {
   await transact(platform, async (tx) => {
-    await refusePurged(await lockMirror(tx, [portalId]), [portalId]);
+    await lockUnpurged(tx, portalId);
     await tx.delete(table).where(where);
     for (const some of chunks(rows, ROWS_AT_ONCE)) await tx.insert(table).values(some).onConflictDoNothing();
   });

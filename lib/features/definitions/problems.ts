@@ -1,4 +1,5 @@
 import { eq } from "drizzle-orm";
+import { isOfPortal } from "@/db/fragments";
 import { customTypes, definitionReads } from "@/db/schema/definitions";
 import type { DeclaredType } from "@/lib/config/config";
 import type { Context } from "@/lib/features/feature";
@@ -25,7 +26,7 @@ export async function findProblems(context: Context, onlyPortalId?: string): Pro
   const reads = await context.db
     .select()
     .from(definitionReads)
-    .where(onlyPortalId ? eq(definitionReads.portalId, onlyPortalId) : undefined)
+    .where(isOfPortal(onlyPortalId))
     .orderBy(definitionReads.id);
   const problems: Problem[] = [];
   for (const [portalId, own] of groupBy(reads, (read) => read.portalId)) {

@@ -2,6 +2,7 @@ import { and, eq, inArray, sql } from "drizzle-orm";
 import { batches } from "@/db/schema/intake";
 import { erasures } from "@/db/schema/privacy";
 import type { Context, Erasure } from "@/lib/features/feature";
+import { tableRulesOf } from "@/lib/features/feature";
 import type { RecordKey } from "@/lib/hubspot/payloads/change";
 import { summarize } from "@/lib/platform/errors";
 import { transact } from "@/lib/platform/platform";
@@ -82,8 +83,8 @@ async function erase(context: Context, claim: Claim, list: readonly (RecordKey &
 const NOTIFICATIONS_AT_ONCE = 2000;
 
 /** Takes one round of an erasure through every table's rule. */
-export async function eraseEverywhere(tx: Erasing, { features }: Context, erasure: Erasure): Promise<void> {
-  for (const { erase } of features.flatMap(({ tables }) => tables).toReversed()) {
+export async function eraseEverywhere(tx: Erasing, context: Context, erasure: Erasure): Promise<void> {
+  for (const { erase } of tableRulesOf(context)) {
     if (erase !== "holds-no-values") await erase(tx, erasure);
   }
 }

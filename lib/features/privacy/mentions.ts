@@ -21,7 +21,7 @@ import { deleteItems, idsIn } from "@/lib/store/prune-log";
 import type { ReadBatch } from "@/lib/store/read-batch";
 import { KEY, PERSON, recordRows } from "@/lib/store/record-keys";
 import { findLogged } from "@/lib/store/scrub";
-import { SECONDARY_ADDRESSES } from "@/lib/store/secondary-addresses";
+import { namesSecondaryAddresses } from "@/lib/store/secondary-addresses";
 import { isAddressLike, termsInItem } from "./terms";
 
 type Mention = typeof mentions.$inferSelect;
@@ -67,14 +67,17 @@ export async function noteMentions(tx: Transaction, list: readonly ReadBatch[]):
   tx.wake(erasureQueue.name);
 }
 
+/** A query for the `item_id` of the items that mention the id of the record `person`. */
+export const MENTIONS_OF_ID = sql`
+  select item_id from ${mentions}
+  where term = person.object_id::text and ${agrees(sql`portal_id`, sql`person.portal_id`)}
+    and ${agrees(sql`object_type`, sql`person.object_type`)}`;
+
 /** The items that mention one of these records, or an address that one of them has had and that is not yet hashed. */
 export async function findMentions(db: Queryable, records: readonly RecordKey[]): Promise<number[]> {
   const rows = await db.execute<{ id: string }>(sql`
     with person as (select * from ${recordRows(records)})
-    select mention.item_id as id from person, lateral (
-      select item_id from ${mentions}
-      where term = person.object_id::text and ${agrees(sql`portal_id`, sql`person.portal_id`)}
-        and ${agrees(sql`object_type`, sql`person.object_type`)} offset 0) as mention
+    select mention.item_id as id from person, lateral (${MENTIONS_OF_ID} offset 0) as mention
     union
     select mention.item_id from person,
       lateral (
@@ -122,15 +125,15 @@ function unloggedItemsOf(list: readonly ReadBatch[]): Mention[] {
       .flatMap(({ id, change }) => {
         const { portalId, objectType, objectId } = change;
         // An unlisted item's batch is finished, so nothing else leads from an address to it.
-        const addresses = failed.has(id) ? [] : addressesIn(change).filter(isAddressLike);
+        const addresses = failed.has(id) ? [] : addressesGivenBy(change).filter(isAddressLike);
         return [objectId, ...addresses].map((term) => ({ itemId: id, portalId, objectType, term }));
       });
   });
 }
 
-export function addressesIn(change: Change): string[] {
+export function addressesGivenBy(change: Change): string[] {
   if (change.kind !== "propertyChange" || change.objectType !== OBJECT_TYPES.contact) return [];
-  const holdsAddresses = isAddressChange(change) || change.propertyName === SECONDARY_ADDRESSES;
+  const holdsAddresses = isAddressChange(change) || namesSecondaryAddresses(change);
   return (holdsAddresses && change.propertyValue?.split(";")) || [];
 }
 

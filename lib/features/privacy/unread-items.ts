@@ -13,7 +13,7 @@ import { KEPT_KINDS } from "@/lib/store/erased";
 import { IDS_PER_BATCH } from "@/lib/store/notification";
 import type { ReadBatch } from "@/lib/store/read-batch";
 import { readBatch } from "@/lib/store/read-batch";
-import { addressesIn, readMentions } from "./mentions";
+import { addressesGivenBy, readMentions } from "./mentions";
 
 // No index leads into a batch that step 1 has not finished, so these read every such batch.
 
@@ -38,7 +38,7 @@ export async function findUnreadByAddress(
   for await (const list of unfinishedBatches(db, unlisted)) {
     const changes = list.flatMap(({ items }) => items.flatMap(({ change, test }) => (test ? [] : [change])));
     const mentioned = await readMentions(db, list);
-    found.contacts.push(...(await withAddress(db, changes.filter(inPortal), addressesIn, email)));
+    found.contacts.push(...(await withAddress(db, changes.filter(inPortal), addressesGivenBy, email)));
     const mentioning = await withAddress(db, mentioned.filter(inPortal), ({ term }) => [term], email);
     found.itemIds.push(...mentioning.map(({ itemId }) => itemId));
   }

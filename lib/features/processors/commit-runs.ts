@@ -1,4 +1,4 @@
-import { and, eq, type SQL, sql } from "drizzle-orm";
+import { and, eq, sql } from "drizzle-orm";
 import { runCounts } from "@/db/schema/processors";
 import type { Ending, Process, Processor } from "@/lib/config/processor";
 import type { Context } from "@/lib/features/feature";
@@ -12,7 +12,7 @@ import type { Verdict } from "@/lib/queue/settle";
 import { isClaimLost, settle } from "@/lib/queue/settle";
 import { allowSilence } from "@/lib/queue/silent-sessions";
 import type { Holding } from "@/lib/store/locks";
-import { holdOffErasure, LOCK_WAIT_MS } from "@/lib/store/locks";
+import { holdOffErasure, LOCK_WAIT_MS, limitLockWaits } from "@/lib/store/locks";
 import { withConnection } from "./connections";
 import { ProcessorFault, watchingLocks } from "./fault";
 import { prepareRuns } from "./prepare-runs";
@@ -105,7 +105,6 @@ async function lockLane(
   tx: Holding<"gate">,
   { processor: { name, timeoutMs }, portalId }: RunList,
 ): Promise<number | undefined> {
-  const limitLockWaits = (ms: number): SQL => sql`set_config('lock_timeout', ${String(Math.ceil(ms))}, true)`;
   await tx.execute(sql`
     select ${allowSilence(timeoutMs)}, set_config('statement_timeout', '0', true), ${limitLockWaits(timeoutMs + LOCK_WAIT_MS)}`);
   // With this row locked, none can overwrite what a newer run wrote on the strength of a `stale` that it read before.

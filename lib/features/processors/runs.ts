@@ -3,7 +3,7 @@ import type { Queryable } from "@/db/client";
 import { arrayOf, rowsOf } from "@/db/fragments";
 import { runs } from "@/db/schema/processors";
 import type { Context } from "@/lib/features/feature";
-import { HOUR_MS } from "@/lib/platform/durations";
+import { DAY_MS, HOUR_MS } from "@/lib/platform/durations";
 import { groupBy } from "@/lib/platform/lists";
 import { type Page, type PageQuery, readPage } from "@/lib/platform/page";
 import type { Transaction } from "@/lib/platform/platform";
@@ -27,7 +27,7 @@ export const runQueue: ListedQueue = {
   },
 
   table: runs,
-  retryWaits: growingWaits({ first: 2000, factor: 3, longest: 3 * HOUR_MS, total: 24 * HOUR_MS }),
+  retryWaits: growingWaits({ first: 2000, factor: 3, longest: 3 * HOUR_MS, total: DAY_MS }),
 };
 
 /** A lane is named `processor/portal`. */

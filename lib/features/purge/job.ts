@@ -1,7 +1,7 @@
 import { eq, inArray, sql } from "drizzle-orm";
 import { purges } from "@/db/schema/purge";
 import type { Context } from "@/lib/features/feature";
-import { HOUR_MS } from "@/lib/platform/durations";
+import { DAY_MS, HOUR_MS } from "@/lib/platform/durations";
 import { summarize } from "@/lib/platform/errors";
 import { transact } from "@/lib/platform/platform";
 import { workOn } from "@/lib/queue/claim";
@@ -21,7 +21,7 @@ export const purgeQueue: ListedQueue = {
   backlog: "batches",
   punctual: true,
   listing: { noun: "purge", path: sql`'/portals'`, members: sql`array[id]` },
-  retryWaits: growingWaits({ first: 1000, factor: 2, longest: HOUR_MS, total: 365 * 24 * HOUR_MS }),
+  retryWaits: growingWaits({ first: 1000, factor: 2, longest: HOUR_MS, total: 365 * DAY_MS }),
 };
 
 /** Each call takes one purge one step further, and commits that step with the purge's new position. */

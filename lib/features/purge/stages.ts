@@ -3,6 +3,7 @@ import { getTableConfig } from "drizzle-orm/pg-core";
 import { arrayOf } from "@/db/fragments";
 import { batches } from "@/db/schema/intake";
 import type { Context } from "@/lib/features/feature";
+import { tableRulesOf } from "@/lib/features/feature";
 import { dropItems } from "@/lib/features/intake/drop-items";
 import { batchQueue } from "@/lib/features/intake/store-batch";
 import type { Transaction } from "@/lib/platform/platform";
@@ -27,7 +28,7 @@ export interface PurgeStep {
  * rows, or moved some. Such work then ends, because its own row has gone.
  */
 export async function phasesOf(context: Context, portalId: string): Promise<PurgeStage[][]> {
-  const rules = context.features.flatMap(({ tables }) => tables).toReversed();
+  const rules = tableRulesOf(context);
   const byPortal = sql`portal_id = ${portalId}`;
   const own: PurgeStage[] = [];
   const made: PurgeStage[] = [];

@@ -1,7 +1,7 @@
 import { sql } from "drizzle-orm";
 import { batches, faultyItems } from "@/db/schema/intake";
-import { mentions } from "@/db/schema/privacy";
 import type { Context } from "@/lib/features/feature";
+import { MENTIONS_OF_ID } from "@/lib/features/privacy/mentions";
 import type { RecordKey } from "@/lib/hubspot/payloads/change";
 import { isPending } from "@/lib/queue/queue";
 import { contactsWithAddress } from "@/lib/store/addresses";
@@ -34,9 +34,7 @@ export async function findLeftOut(
   const [items, waiting] = await Promise.all([
     db.execute<{ id: string }>(sql`
       select distinct id from (${mergeChains(starts, "both ways")}) as person, lateral (
-        select id from ${mentions} as mention join ${faultyItems} on id = item_id
-        where term = person.object_id::text and (mention.portal_id = person.portal_id) is not false
-          and (object_type = person.object_type) is not false offset 0) as item
+        select id from (${MENTIONS_OF_ID}) as mention join ${faultyItems} on id = item_id offset 0) as item
       order by id desc limit ${LATEST_ITEMS}`),
     db.execute(sql`
       select from ${batches} where ${isPending(sql`size is null and lane in (0, ${portalId})`)}

@@ -3,6 +3,7 @@ import { arrayOf } from "@/db/fragments";
 import { notifications } from "@/db/schema/notifications";
 import { deliveries, endpoints } from "@/db/schema/relay";
 import type { Transaction } from "@/lib/platform/platform";
+import { isReal } from "@/lib/store/log-filter";
 import type { Notification } from "@/lib/store/notification";
 import { deliveryQueue } from "./deliveries";
 
@@ -52,7 +53,7 @@ function hasWantedTraits(row: SQL): SQL {
   const allows = (list: SQL, value: SQL): SQL => sql`(cardinality(${list}) = 0 or ${value} = any(${list}))`;
   // A list of properties narrows the property changes. Other kinds get past it only by being named.
   return sql`(
-    ${row}.outcome not in ('test', 'erased')
+    ${isReal(row)}
     and ${allows(sql`${endpoints.portalIds}`, sql`${row}.portal_id`)}
     and ${allows(sql`${endpoints.objectTypes}`, sql`${row}.object_type`)}
     and ${allows(sql`${endpoints.kinds}`, sql`${row}.kind`)}

@@ -4,6 +4,7 @@ import type { Actor } from "@/lib/platform/actor";
 import { audit } from "@/lib/platform/audit";
 import { RatchetError } from "@/lib/platform/errors";
 import { destinationSchema, JSON_HEADERS } from "@/lib/platform/post";
+import { shellQuoted } from "@/lib/platform/words";
 import { bodyOf } from "./body";
 import { getDelivery } from "./get-deliveries";
 import { lockEndpoint } from "./get-endpoints";
@@ -43,18 +44,14 @@ export async function copyAsCurl(
   const needsAuthorization = endpoint.authorization !== null;
   // printf is built into the shell, so the system's limit on the size of an argument does not apply to the body.
   const lines = [
-    `printf %s ${quoted(body)} | curl --include --globoff --data-binary @-`,
-    ...Object.entries(headers).map(([name, value]) => `--header ${quoted(`${name}: ${value}`)}`),
+    `printf %s ${shellQuoted(body)} | curl --include --globoff --data-binary @-`,
+    ...Object.entries(headers).map(([name, value]) => `--header ${shellQuoted(`${name}: ${value}`)}`),
     ...(needsAuthorization ? ['--header "authorization: $AUTHORIZATION"'] : []),
-    quoted(url),
+    shellQuoted(url),
   ];
   const subject = `Delivery ${id} to endpoint ${labelOf(endpoint)}, signed for ${new URL(url).host}`;
   await audit(db, actor, "Copied a delivery as a curl command", subject);
   return { command: lines.join(" \\\n  "), validUntil: new Date(Date.now() + ACCEPTED_FOR_MS), needsAuthorization };
-}
-
-function quoted(text: string): string {
-  return `'${text.replaceAll("'", "'\\''")}'`;
 }
 
 /** JSON leaves some control characters as they are, and a terminal would act on them: DEL can rub out a quote. */

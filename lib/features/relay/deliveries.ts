@@ -3,11 +3,12 @@ import { eq, type SQL, sql } from "drizzle-orm";
 import type { Queryable } from "@/db/client";
 import { arrayOf } from "@/db/fragments";
 import { deliveries, endpoints, senders } from "@/db/schema/relay";
+import { DAY_MS, HOUR_MS } from "@/lib/platform/durations";
 import type { ListedQueue, Queue } from "@/lib/queue/queue";
 import { growingWaits, hasten, reopened } from "@/lib/queue/queue";
 import { nameOf } from "./names";
 
-export const RETRY_SPAN_MS = 3 * 86_400_000;
+export const RETRY_SPAN_MS = 3 * DAY_MS;
 
 export const deliveryQueue: ListedQueue = {
   name: "deliveries",
@@ -29,7 +30,7 @@ export const deliveryQueue: ListedQueue = {
 
   table: deliveries,
   // Jitter takes a twentieth off the average wait, so the waits add up to a little more than the span.
-  retryWaits: growingWaits({ first: 4500, factor: 2, longest: 3_600_000, total: RETRY_SPAN_MS * 1.06 }),
+  retryWaits: growingWaits({ first: 4500, factor: 2, longest: HOUR_MS, total: RETRY_SPAN_MS * 1.06 }),
 };
 
 export const senderQueue: Queue = {

@@ -5,7 +5,9 @@ import { objectTypeSchema } from "@/lib/hubspot/object-types";
 import { KINDS } from "@/lib/hubspot/payloads/change";
 import { destinationNameSchema, destinationSchema } from "@/lib/platform/post";
 import { LARGEST_BODY } from "@/lib/platform/read-body";
-import { oneOf } from "@/lib/store/log-filter";
+import { oneOf } from "@/lib/platform/schemas";
+import { versionSchema } from "@/lib/platform/version";
+import { formatCount } from "@/lib/platform/words";
 
 export const SECRET_PREFIX = "whsec_";
 const MOST_VALUES = 1000;
@@ -60,7 +62,7 @@ const format = z.enum(endpoints.format.enumValues);
 const mode = z.enum(endpoints.mode.enumValues);
 
 function countUpTo(most: number): z.ZodType<number> {
-  const error = `must be a whole number from 1 to ${most.toLocaleString("en-US")}`;
+  const error = `must be a whole number from 1 to ${formatCount(most)}`;
   const read = (given: unknown): unknown =>
     typeof given === "string" ? Number(given.replace(/[,\s](?=\d{3}\b)/g, "")) : given;
   return z.preprocess(read, z.int(error).min(1, error).max(most, error));
@@ -83,7 +85,7 @@ export const newEndpointSchema = z.object({
 export type NewEndpoint = z.infer<typeof newEndpointSchema>;
 
 export const endpointChangesSchema = z.object({
-  version: z.int().optional().describe("The version that was read. If the stored one differs, the answer is 409"),
+  version: versionSchema,
   name: destinationNameSchema.optional().describe("null removes it"),
   url: destinationSchema.optional(),
   authorization: authorization.nullish().describe("null removes it"),

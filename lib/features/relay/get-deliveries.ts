@@ -11,8 +11,6 @@ import { inWindow, newest, type Page, type PageWindow, pageQuery, readPage } fro
 import { transact } from "@/lib/platform/platform";
 import { exchangeSchema } from "@/lib/platform/post";
 import { inPortal } from "@/lib/queue/queue";
-import type { Entry } from "@/lib/store/describe";
-import { describeIds } from "@/lib/store/describe";
 import { deliveryQueue, reopenDeliveries } from "./deliveries";
 import { lockEndpoint } from "./get-endpoints";
 import { labelOf } from "./names";
@@ -62,10 +60,6 @@ export async function listDeliveries(
 export async function getDelivery(context: Context, id: number): Promise<Delivery> {
   const [delivery] = await selectDeliveries(context, newest(1), eq(deliveries.id, id));
   return delivery ?? noSuch("delivery", id);
-}
-
-export function describeContents({ db }: Context, { notificationIds }: Delivery): Promise<Entry[]> {
-  return describeIds(db, notificationIds);
 }
 
 async function selectDeliveries({ db }: Context, window: PageWindow, where?: SQL): Promise<Delivery[]> {

@@ -6,6 +6,7 @@ import type { Context } from "@/lib/features/feature";
 import type { Actor } from "@/lib/platform/actor";
 import { assertAllowedHost } from "@/lib/platform/address-guard";
 import { audit } from "@/lib/platform/audit";
+import { HOUR_MS } from "@/lib/platform/durations";
 import { RatchetError } from "@/lib/platform/errors";
 import type { Transaction } from "@/lib/platform/platform";
 import { transact } from "@/lib/platform/platform";
@@ -81,7 +82,7 @@ export async function resumeEndpoint(context: Context, actor: Actor, id: number)
 export async function rotateSecret(context: Context, actor: Actor, id: number, rotation: Rotation): Promise<Issued> {
   const { settings } = context;
   const { secret = newSecret(), overlapHours, endEarlier } = rotation;
-  const until = new Date(Date.now() + overlapHours * 3_600_000).toISOString();
+  const until = new Date(Date.now() + overlapHours * HOUR_MS).toISOString();
   await change(context, actor, id, "Rotated an endpoint's secret", async (_, row) => {
     const oldSecrets = [
       ...(endEarlier ? [] : overlapping(row)),

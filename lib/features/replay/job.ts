@@ -6,7 +6,7 @@ import { transact } from "@/lib/platform/platform";
 import { workOn } from "@/lib/queue/claim";
 import type { Job } from "@/lib/queue/job";
 import type { Claim } from "@/lib/queue/queue";
-import { onlyLane } from "@/lib/queue/queue";
+import { onlyLane, waitSince } from "@/lib/queue/queue";
 import type { Verdict } from "@/lib/queue/settle";
 import { isolate, settle } from "@/lib/queue/settle";
 import { planOf } from "./plan";
@@ -16,7 +16,8 @@ import type { Advance } from "./stages";
 
 /** A replay stays this far ahead, which bounds what it costs to check on its work or to cancel. */
 const MOST_UNTRIED = { rows: 10_000, notifications: 100_000 };
-const [SHORTEST_WAIT_MS, LONGEST_WAIT_MS] = [200, 600_000];
+/** While nothing moves, as behind a paused processor. */
+const WAIT_MS = { least: 200, most: 600_000 };
 
 export const replaysJob: Job<Context> = {
   title: "Replay",
@@ -56,7 +57,8 @@ async function advanceReplay(context: Context, claim: Claim, id: number): Promis
       .update(replays)
       .set({ ...counts, ...(advance && movedOn(replay, advance)), ...settled, progressedAt })
       .where(eq(replays.id, id));
-    const waiting: Verdict = { outcome: "waiting", ms: advance ? 0 : waitAfter(progressedAt), progressed: true };
+    const ms = advance ? 0 : waitSince(progressedAt, WAIT_MS);
+    const waiting: Verdict = { outcome: "waiting", ms, progressed: true };
     await settle(tx, claim, [[id, finished ? { outcome: "done" } : waiting]]);
     if (advance && stage) tx.wake(stage.queue.name);
   });
@@ -69,9 +71,4 @@ function movedOn(replay: StoredReplay, { queued, untaken = 0, cursor }: Advance)
     stage: replay.stage + Number(cursor === null),
     cursor: cursor ?? 0,
   };
-}
-
-/** The longer nothing has moved (behind a paused processor, say), the less often it looks. */
-function waitAfter(progressedAt: Date): number {
-  return Math.min(Math.max((Date.now() - progressedAt.getTime()) / 4, SHORTEST_WAIT_MS), LONGEST_WAIT_MS);
 }

@@ -5,6 +5,7 @@ import type { Context } from "@/lib/features/feature";
 import { holdsPortal } from "@/lib/features/intake/list-batches";
 import { noSuch } from "@/lib/platform/errors";
 import type { Transaction } from "@/lib/platform/platform";
+import { lockNamed } from "@/lib/platform/platform";
 import type { Queue } from "@/lib/queue/queue";
 import { YEAR_OF_WAITS } from "@/lib/queue/queue";
 import { findUntried, forgetTried } from "./items";
@@ -52,5 +53,5 @@ export async function progressOf(tx: Transaction, context: Context, replay: Stor
 
 /** No other transaction can start a replay until this one ends. Take it after a portal's locks. */
 export async function holdOffNewReplays(tx: Transaction): Promise<void> {
-  await tx.execute(sql`select pg_advisory_xact_lock(hashtextextended('ratchet replays', 0))`);
+  await lockNamed(tx, "replays");
 }

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { ownIdSchema, textSchema } from "@/lib/platform/page";
+import { ownIdSchema, textSchema } from "@/lib/platform/schemas";
 import { selectionSchema } from "@/lib/queue/failures";
 import { forwards, rangeFields, traitFields } from "@/lib/store/log-filter";
 

@@ -3,6 +3,7 @@ import type { Queryable } from "@/db/client";
 import { withoutJit } from "@/db/client";
 import { duplicates, notifications } from "@/db/schema/notifications";
 import type { LogFilter } from "@/lib/store/log-filter";
+import { isReal } from "@/lib/store/log-filter";
 import { inBatch } from "@/lib/store/notification";
 import { countLog, walkLog } from "@/lib/store/walk-log";
 
@@ -41,10 +42,6 @@ export function ofBatch(batchId: number, where: RowCondition): Source {
     next: (db, { after, before, limit }) =>
       idsFrom(db, sql`${every} and id > ${after} and id < ${before} order by id limit ${limit}`),
   };
-}
-
-export function isReal(row: SQL): SQL {
-  return sql`${row}.outcome not in ('test', 'erased')`;
 }
 
 export async function countOf(db: Queryable, rows: SQL): Promise<number> {

@@ -2,9 +2,9 @@ import { type SQL, sql } from "drizzle-orm";
 import type { Queryable } from "@/db/client";
 import { arrayOf } from "@/db/fragments";
 import { tallies } from "@/db/schema/notifications";
+import { isReal } from "@/lib/store/log-filter";
 import { loadNotifications, type Notification } from "@/lib/store/notification";
 import type { Count, RowCondition, Source } from "./sources";
-import { isReal } from "./sources";
 
 // Only a processor's code can say what it takes, and asking it about millions of notifications would take minutes.
 // But most matchers go by the topic alone: the object type, kind and property. Then one example answers for them all.

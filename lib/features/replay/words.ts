@@ -1,7 +1,7 @@
 import { deliveryQueue } from "@/lib/features/relay/deliveries";
-import { capitalised } from "@/lib/platform/words";
 import { listedQueue } from "@/lib/queue/failures";
 import type { Queues } from "@/lib/queue/queue";
+import { oneInWords } from "@/lib/queue/words";
 import type { Range, ReplayRequest } from "./request";
 
 export function targetInWords({ target, processor, endpointId }: Range, endpointNames: Map<string, string>): string {
@@ -18,10 +18,10 @@ export function requestInWords(context: Queues, request: ReplayRequest, endpoint
       return `Batch ${request.batchId}`;
     case "failures": {
       const { of, owner, id, portalId } = request.failures;
-      const { listing } = listedQueue(context, of);
-      if (id !== undefined) return `${capitalised(listing.noun)} ${id}`;
+      const queue = listedQueue(context, of);
+      if (id !== undefined) return oneInWords(queue, id);
       const name = (owner && of === deliveryQueue.name && endpointNames.get(owner)) || owner;
-      return `Failed ${of}${name ? ` ${listing.owner?.lead} ${name}` : ""}${portalId ? ` in portal ${portalId}` : ""}`;
+      return `Failed ${of}${name ? ` ${queue.listing.owner?.lead} ${name}` : ""}${portalId ? ` in portal ${portalId}` : ""}`;
     }
   }
 }

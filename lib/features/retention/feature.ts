@@ -3,6 +3,7 @@ import { arrayOf } from "@/db/fragments";
 import { batches } from "@/db/schema/intake";
 import { notifications } from "@/db/schema/notifications";
 import type { Context, Feature } from "@/lib/features/feature";
+import { tableRulesOf } from "@/lib/features/feature";
 import { holdOffNewReplays } from "@/lib/features/replay/progress";
 import { tolerating } from "@/lib/hubspot/faults";
 import type { Transaction } from "@/lib/platform/platform";
@@ -25,7 +26,7 @@ async function prune(context: Context): Promise<"done" | "more"> {
   const days = settings.RATCHET_RETENTION_DAYS;
   if (days === undefined) return "done";
   const cutOff = sql`now() - ${days}::int * interval '24 hours'`;
-  const rules = context.features.flatMap(({ tables }) => tables).toReversed();
+  const rules = tableRulesOf(context);
   const prunings = rules.flatMap(({ prune }) => (prune === "kept" ? [] : prune));
   const unneeded = and(...prunings.map(({ needsBatch }) => needsBatch && sql`not (${needsBatch(cutOff)})`));
 

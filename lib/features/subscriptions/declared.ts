@@ -1,4 +1,5 @@
 import { and, eq, sql } from "drizzle-orm";
+import { isOfPortal } from "@/db/fragments";
 import { definitionReads, definitions } from "@/db/schema/definitions";
 import type { Subscription } from "@/lib/config/processor";
 import type { Context } from "@/lib/features/feature";
@@ -27,12 +28,12 @@ export async function loadDeclared({ db, config }: Context, portalId?: string): 
       rank: sql<number>`${readOnly}::int * 2 + starts_with(${name}, 'hs_')::int`,
     })
     .from(definitions)
-    .where(and(definitions.listed, portalId ? eq(definitions.portalId, portalId) : undefined))
+    .where(and(definitions.listed, isOfPortal(portalId)))
     .orderBy(name);
   const unknown = await db
     .select({ type: definitionReads.objectType })
     .from(definitionReads)
-    .where(and(eq(definitionReads.part, "properties"), portalId ? eq(definitionReads.portalId, portalId) : undefined))
+    .where(and(eq(definitionReads.part, "properties"), isOfPortal(portalId)))
     .groupBy(definitionReads.objectType)
     .having(sql`bool_and(answer is not distinct from 'unknown')`);
 

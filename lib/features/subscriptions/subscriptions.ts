@@ -1,4 +1,5 @@
 import { sql } from "drizzle-orm";
+import { isOfPortal } from "@/db/fragments";
 import { sightings } from "@/db/schema/notifications";
 import type { Subscription } from "@/lib/config/processor";
 import { listOptOutProperties } from "@/lib/features/consent/email-types";
@@ -84,7 +85,7 @@ async function listWanted(context: Context, declared: Declared, portalId?: strin
   const seen = await db
     .select({ objectType, kind, propertyName, at: sql`max(${sightings.lastSeenAt})`.mapWith(sightings.lastSeenAt) })
     .from(sightings)
-    .where(sql`${kind} <> 'unsupported' ${portalId ? sql`and ${sightings.portalId} = ${portalId}` : sql``}`)
+    .where(sql`${kind} <> 'unsupported' and ${isOfPortal(portalId)}`)
     .groupBy(objectType, kind, propertyName)
     .orderBy(objectType, kind, propertyName);
   const lastSeen = new Map(seen.map((sighting) => [keyOf(sighting), sighting.at]));

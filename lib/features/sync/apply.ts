@@ -8,14 +8,13 @@ import { getDefinitions } from "@/lib/features/definitions/definitions";
 import type { Context } from "@/lib/features/feature";
 import { loadSilently, logRepairs } from "@/lib/features/intake/ingest";
 import type { Change } from "@/lib/hubspot/payloads/change";
-import { refusePurged } from "@/lib/hubspot/portals";
 import type { HubSpotRecord } from "@/lib/hubspot/replies";
 import type { Transaction } from "@/lib/platform/platform";
 import { transact } from "@/lib/platform/platform";
 import { reopened } from "@/lib/queue/queue";
 import { addHistory } from "@/lib/store/history";
 import type { Holding } from "@/lib/store/locks";
-import { lockMirror } from "@/lib/store/locks";
+import { lockUnpurged } from "@/lib/store/locks";
 import {
   asStored,
   type Difference,
@@ -25,9 +24,9 @@ import {
   needsHistory,
   regainedValuesOf,
 } from "./differences";
-import { refreshQueue } from "./get-syncs";
 import { loadMirrorSide } from "./mirror-side";
 import { deleteMissing } from "./missing";
+import { refreshQueue } from "./queues";
 import type { Snapshot } from "./read";
 import { bearsOnConsent, CUT_OFF_MS, changeFrom } from "./read";
 
@@ -59,8 +58,7 @@ export interface Application {
 export async function applySnapshot(context: Context, snapshot: Snapshot, application: Application): Promise<Applied> {
   requireListed(context.config, snapshot.portalId);
   return transact(context, async (begun) => {
-    const tx = await lockMirror(begun, [snapshot.portalId]);
-    await refusePurged(tx, [snapshot.portalId]);
+    const tx = await lockUnpurged(begun, snapshot.portalId);
     // A property may have turned sensitive during the read.
     const { mayRead } = await getDefinitions(tx, snapshot.portalId, snapshot.plan.objectType);
     snapshot.plan.properties = snapshot.plan.properties.filter(mayRead);

@@ -1,4 +1,3 @@
-import { and, eq } from "drizzle-orm";
 import { sightings } from "@/db/schema/notifications";
 import { getLabels } from "@/lib/features/definitions/labels";
 import type { Context } from "@/lib/features/feature";
@@ -8,6 +7,7 @@ import type { HubSpotRecord } from "@/lib/hubspot/replies";
 import { RatchetError } from "@/lib/platform/errors";
 import { getRecord } from "@/lib/store/get-record";
 import type { Labels } from "@/lib/store/plain-words";
+import { isOfType } from "@/lib/store/record-keys";
 import { differencesOf, isErased, isSameValue, linkDifferencesOf } from "./differences";
 import type { MirroredRecord } from "./mirror-side";
 import { loadMirrorSide } from "./mirror-side";
@@ -57,7 +57,7 @@ export async function compareWithHubSpot(context: Context, key: RecordKey): Prom
   const sighted = await context.db
     .select()
     .from(sightings)
-    .where(and(eq(sightings.portalId, portalId), eq(sightings.objectType, objectType)));
+    .where(isOfType(sightings, portalId, objectType));
 
   function why(kind: Kind, propertyName: string, mirroredAt: number, changedAt: Date, predates = false): Reason {
     if (!sighted.some((seen) => seen.kind === kind && seen.propertyName === propertyName)) {

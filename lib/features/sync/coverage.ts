@@ -1,14 +1,16 @@
-import { and, eq, type SQL, sql } from "drizzle-orm";
+import { type SQL, sql } from "drizzle-orm";
 import type { Queryable } from "@/db/client";
 import { arrayOf } from "@/db/fragments";
 import { batches } from "@/db/schema/intake";
 import { notifications } from "@/db/schema/notifications";
 import { type Plan, syncCoverage } from "@/db/schema/sync";
 import type { Config } from "@/lib/config/config";
+import { declarationOf } from "@/lib/config/config";
 import type { Transaction } from "@/lib/platform/platform";
 import { isPending } from "@/lib/queue/queue";
 import { IDS_PER_BATCH } from "@/lib/store/notification";
-import { declarationOf, type Parts } from "./declared";
+import { isOfType } from "@/lib/store/record-keys";
+import type { Parts } from "./declared";
 import type { SyncOrder, SyncRow } from "./get-syncs";
 
 export const RECORDS_TOPIC = "records:";
@@ -41,7 +43,10 @@ export function subjectOf(topic: string): string {
 export type Coverage = typeof syncCoverage.$inferSelect;
 
 export async function getCoverage(db: Queryable, portalId: string, objectType: string): Promise<Coverage | undefined> {
-  const [coverage] = await db.select().from(syncCoverage).where(isOfType(portalId, objectType));
+  const [coverage] = await db
+    .select()
+    .from(syncCoverage)
+    .where(isOfType(syncCoverage, portalId, objectType));
   return coverage;
 }
 
@@ -81,11 +86,7 @@ export async function notePassed(tx: Transaction, sync: SyncRow, plan: Plan): Pr
       ...(plan.complete && { passedAt: sync.createdAt, loggedUpTo: sync.loggedUpTo }),
       ...(plan.complete && plan.full && { fullyPassedAt: sync.createdAt }),
     })
-    .where(isOfType(sync.portalId, plan.objectType));
-}
-
-function isOfType(portalId: string, objectType: string): SQL | undefined {
-  return and(eq(syncCoverage.portalId, portalId), eq(syncCoverage.objectType, objectType));
+    .where(isOfType(syncCoverage, sync.portalId, plan.objectType));
 }
 
 function adding(list: SQL, more: string[]): SQL {

@@ -1,6 +1,7 @@
 import { hash } from "node:crypto";
 import type { Plan } from "@/db/schema/sync";
-import type { Config, DeclaredType } from "@/lib/config/config";
+import type { Config } from "@/lib/config/config";
+import { declarationOf } from "@/lib/config/config";
 import { emailTypeOf, OPT_OUT_PROPERTY } from "@/lib/features/consent/opt-out";
 import type { Definitions } from "@/lib/features/definitions/definitions";
 import type { Context } from "@/lib/features/feature";
@@ -10,10 +11,6 @@ import { OBJECT_TYPES, typeInWords } from "@/lib/hubspot/object-types";
 
 /** What can be read of a type's records. */
 export type Parts = Pick<Plan, "properties" | "history" | "linkedTypes">;
-
-export function declarationOf({ objects }: Config, objectType: string): DeclaredType | undefined {
-  return objects.find((declared) => declared.objectType === objectType);
-}
 
 /** Changes whenever `objects` does. */
 export function hashOfDeclaration({ objects }: Config): string {

@@ -8,7 +8,8 @@ import { type Change, REPAIR } from "@/lib/hubspot/payloads/change";
 import { plural } from "@/lib/platform/words";
 import { inPortal } from "@/lib/queue/queue";
 import { countLog } from "@/lib/store/walk-log";
-import { type SyncRow, syncQueue } from "./get-syncs";
+import type { SyncRow } from "./get-syncs";
+import { syncQueue } from "./queues";
 import type { Snapshot } from "./read";
 import { subjectOfChange, subscribedSince } from "./seen";
 

@@ -9,14 +9,26 @@ import {
   syncRecords,
   syncs,
 } from "@/db/schema/sync";
-import type { Erasure, Feature } from "@/lib/features/feature";
+import type { Context, Erasure, Feature } from "@/lib/features/feature";
+import { connectToHubSpot } from "@/lib/hubspot/gateway";
+import type { Chore } from "@/lib/queue/job";
 import type { Erasing } from "@/lib/store/locks";
 import { KEY, recordRows } from "@/lib/store/record-keys";
 import { syncsJob } from "./job";
 import { pollsJob } from "./poll";
 import { queueRefreshes, refreshesJob } from "./refresh";
-import { identifyToken, schedulesJob } from "./schedule";
+import { schedulesJob } from "./schedule";
 import { dropEndedWorkLists } from "./work-list";
+
+/** Finds out whose the configured token is, if HubSpot could not say so at first. */
+export const identifyToken: Chore<Context> = {
+  name: "identify-token",
+  everyMs: 60_000,
+  async run(context) {
+    await connectToHubSpot(context, "sync");
+    return "done";
+  },
+};
 
 export const syncFeature: Feature = {
   tables: [

@@ -1,36 +1,11 @@
-import { eq, sql } from "drizzle-orm";
+import { eq } from "drizzle-orm";
 import { z } from "zod";
-import { refreshes, syncKinds, syncs } from "@/db/schema/sync";
+import { syncKinds, syncs } from "@/db/schema/sync";
 import type { Context } from "@/lib/features/feature";
 import { errorSchema, noSuch } from "@/lib/platform/errors";
 import { inWindow, type Page, type PageQuery, readPage } from "@/lib/platform/page";
-import type { ListedQueue, Queue } from "@/lib/queue/queue";
-import { growingWaits, inPortal } from "@/lib/queue/queue";
-import { RECORD_PATH } from "@/lib/store/record-keys";
-
-const retryWaits = growingWaits({ first: 1000, factor: 2, longest: 600_000, total: 3 * 3_600_000 });
-
-export const syncQueue: Queue = {
-  name: "syncs",
-  page: "/syncs",
-  punctual: true,
-  // A sync cannot be replayed, so its failure stands until another succeeds, or for a day.
-  matters: sql`coalesce(finished_at, now()) > now() - interval '1 day' and not exists (
-    select from ${syncs} as later where later.portal_id = syncs.portal_id and later.id > syncs.id and later.status = 'done')`,
-  table: syncs,
-  retryWaits,
-};
-export const refreshQueue: ListedQueue = {
-  name: "refreshes",
-  page: "/failures",
-  listing: {
-    noun: "refresh",
-    path: RECORD_PATH,
-    members: sql`array[id]`,
-  },
-  table: refreshes,
-  retryWaits,
-};
+import { inPortal } from "@/lib/queue/queue";
+import { syncQueue } from "./queues";
 
 export type SyncRow = typeof syncs.$inferSelect;
 

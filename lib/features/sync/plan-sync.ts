@@ -1,5 +1,6 @@
 import type { Queryable } from "@/db/client";
 import type { Plan } from "@/db/schema/sync";
+import { declarationOf } from "@/lib/config/config";
 import { emailTypeOf } from "@/lib/features/consent/opt-out";
 import type { Definitions } from "@/lib/features/definitions/definitions";
 import { refreshDefinitions } from "@/lib/features/definitions/definitions";
@@ -9,7 +10,7 @@ import type { HubSpot, RecordPage } from "@/lib/hubspot/gateway";
 import { OBJECT_TYPES, typeInWords } from "@/lib/hubspot/object-types";
 import { isRatchetError, RatchetError } from "@/lib/platform/errors";
 import { getCoverage, historyTopic, linksTopic, loggedUpTo, RECORDS_TOPIC, unloadedTopics } from "./coverage";
-import { declarationOf, declaredParts, type Parts, unreadableProperties } from "./declared";
+import { declaredParts, type Parts, unreadableProperties } from "./declared";
 import { isListingCheaper } from "./gather";
 import type { SyncOrder, SyncRow } from "./get-syncs";
 import { makePlan, union, wantedParts, wantedProperties } from "./plan";

@@ -1,12 +1,13 @@
 import type { Plan } from "@/db/schema/sync";
+import { declarationOf } from "@/lib/config/config";
 import type { Definitions } from "@/lib/features/definitions/definitions";
 import { getDefinitions, refreshDefinitions } from "@/lib/features/definitions/definitions";
 import type { Context } from "@/lib/features/feature";
 import type { HubSpot } from "@/lib/hubspot/gateway";
 import { modifiedProperty, OBJECT_TYPES } from "@/lib/hubspot/object-types";
-import { HOUR_MS } from "@/lib/platform/durations";
+import { DAY_MS, HOUR_MS } from "@/lib/platform/durations";
 import { getCoverage, RECORDS_TOPIC, subjectOf, topicsOf, unloadedTopics } from "./coverage";
-import { declarationOf, declaredParts, optOutProperties, type Parts } from "./declared";
+import { declaredParts, optOutProperties, type Parts } from "./declared";
 import { CUT_OFF_MS } from "./read";
 import { linkedTypes, sightedProperties, subscribedSince } from "./seen";
 
@@ -14,7 +15,7 @@ import { linkedTypes, sightedProperties, subscribedSince } from "./seen";
 const OVERLAP_MS = HOUR_MS + CUT_OFF_MS;
 
 /** A link can change without either record counting as modified, so now and then a reconcile reads everything. */
-const FULL_PASS_EVERY_MS = 7 * 24 * HOUR_MS;
+const FULL_PASS_EVERY_MS = 7 * DAY_MS;
 
 /** So can a calculated value. An hour short of a day, since the next pass may be that far off. */
 const CALCULATED_EVERY_MS = 23 * HOUR_MS;

@@ -10,6 +10,7 @@ import { transact } from "@/lib/platform/platform";
 import type { Job } from "@/lib/queue/job";
 import type { Claim, Queue } from "@/lib/queue/queue";
 import { all, settle } from "@/lib/queue/settle";
+import { isOfType } from "@/lib/store/record-keys";
 import { applySnapshot } from "./apply";
 import { planPoll } from "./plan";
 import { readWhole } from "./read";
@@ -56,8 +57,8 @@ async function pollPage(context: Context, claim: Claim, poll: Poll): Promise<voi
     const position = after ? { beganAt, cursor: after } : { polledAt: beganAt, beganAt: null, cursor: null };
     await tx.update(polls).set(position).where(eq(polls.id, poll.id));
     await noteRead(tx, poll, unread);
-    const isOfType = and(eq(polledRecords.portalId, portalId), eq(polledRecords.objectType, objectType));
-    if (!after) await tx.delete(polledRecords).where(and(isOfType, lt(polledRecords.modifiedAt, since)));
+    const isBehind = and(isOfType(polledRecords, portalId, objectType), lt(polledRecords.modifiedAt, since));
+    if (!after) await tx.delete(polledRecords).where(isBehind);
   }
 
   if (unread.length === 0) return transact(context, advance);

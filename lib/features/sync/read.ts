@@ -8,6 +8,7 @@ import { OBJECT_TYPES, typeInWords } from "@/lib/hubspot/object-types";
 import type { Change, Particulars } from "@/lib/hubspot/payloads/change";
 import { REPAIR } from "@/lib/hubspot/payloads/change";
 import type { HubSpotLink, HubSpotRecord } from "@/lib/hubspot/replies";
+import { HOUR_MS } from "@/lib/platform/durations";
 import { isRatchetError } from "@/lib/platform/errors";
 import type { Platform } from "@/lib/platform/platform";
 
@@ -39,7 +40,7 @@ export interface LinkedRecord extends LinkOwner {
 }
 
 /** HubSpot retries a webhook for a day. */
-const RECENT_MS = 25 * 3_600_000;
+const RECENT_MS = 25 * HOUR_MS;
 
 /** Whether its webhooks may still come. They would look stale beside values that were stamped with `updatedAt`. */
 export function isRecent({ updatedAt }: HubSpotRecord): boolean {

@@ -9,7 +9,9 @@ import { all, settle, throwIfInterrupted, type Verdict } from "@/lib/queue/settl
 // between its minutes, and Inngest sleeps for none.
 
 /** A minute, less the time until the next sweep. */
-export const NEXT_MINUTE: Verdict = { outcome: "waiting", ms: 55_000 };
+export const ALMOST_A_MINUTE_MS = 55_000;
+
+export const NEXT_MINUTE: Verdict = { outcome: "waiting", ms: ALMOST_A_MINUTE_MS };
 
 export const IS_DUE = sql`status = 'pending' and due_at <= now()`;
 
@@ -35,7 +37,7 @@ export async function workOnRecurring(
         const { code, message } = verdict.error;
         verdict = {
           outcome: "waiting",
-          ms: isRepeat ? 55_000 : 5000,
+          ms: isRepeat ? ALMOST_A_MINUTE_MS : 5000,
           note: message,
           cause: isRepeat ? code : undefined,
         };

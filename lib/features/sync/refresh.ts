@@ -18,9 +18,9 @@ import type { Verdict } from "@/lib/queue/settle";
 import { all, settle } from "@/lib/queue/settle";
 import { KEY, recordRows } from "@/lib/store/record-keys";
 import { applySnapshot } from "./apply";
-import { refreshQueue } from "./get-syncs";
 import { settleFault } from "./job";
 import { planRecords } from "./plan";
+import { refreshQueue } from "./queues";
 import type { Snapshot } from "./read";
 import { readWhole } from "./read";
 

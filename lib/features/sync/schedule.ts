@@ -1,23 +1,24 @@
 import { isDeepStrictEqual } from "node:util";
 import { and, eq, gt, inArray, sql } from "drizzle-orm";
-import { arrayOf } from "@/db/fragments";
+import { arrayOf, milliseconds } from "@/db/fragments";
 import { portals } from "@/db/schema/hubspot";
 import { polledRecords, polls, schedules, syncCoverage, syncs } from "@/db/schema/sync";
 import { getDefinitions } from "@/lib/features/definitions/definitions";
 import { listSyncedPortals } from "@/lib/features/definitions/job";
 import type { Context } from "@/lib/features/feature";
-import { connectToHubSpot, requireHubSpot } from "@/lib/hubspot/gateway";
+import { requireHubSpot } from "@/lib/hubspot/gateway";
 import { typeInWords } from "@/lib/hubspot/object-types";
 import { isRatchetError } from "@/lib/platform/errors";
 import { type Transaction, transact } from "@/lib/platform/platform";
-import type { Chore, Job } from "@/lib/queue/job";
+import type { Job } from "@/lib/queue/job";
 import { type Claim, isPending, type Queue, reopened } from "@/lib/queue/queue";
 import { all, settle } from "@/lib/queue/settle";
 import { getCoverage, notePlanned, unloadedTopics } from "./coverage";
 import { declaredParts, hashOfDeclaration, unreadableProperties } from "./declared";
-import { type SyncOrder, type SyncRow, syncQueue } from "./get-syncs";
+import type { SyncOrder, SyncRow } from "./get-syncs";
 import { isTypeFault, planSync } from "./plan-sync";
-import { IS_DUE, NEXT_MINUTE, workOnRecurring } from "./recurring";
+import { syncQueue } from "./queues";
+import { ALMOST_A_MINUTE_MS, IS_DUE, NEXT_MINUTE, workOnRecurring } from "./recurring";
 import { seenTypes } from "./seen";
 import { addSync, findSameBackfill } from "./start-sync";
 
@@ -138,7 +139,7 @@ async function alignPolls({ db, config }: Context, portalId: string): Promise<vo
         update ${syncCoverage} set loaded = '{}', passed_at = null
         where portal_id = ${portalId} and object_type = any(array(table dropped)))
     insert into ${polls} (portal_id, object_type, polled_at, due_at)
-    select portal_id, object_type, coalesce(passed_at, now()), now() + interval '55 s' from ${syncCoverage}
+    select portal_id, object_type, coalesce(passed_at, now()), now() + ${milliseconds(ALMOST_A_MINUTE_MS)} from ${syncCoverage}
     where portal_id = ${portalId} and object_type = any(${types}) on conflict do nothing`);
 }
 
@@ -164,13 +165,3 @@ async function reconcileIfDue(context: Context, portalId: string): Promise<void>
         and (${isPending()} or scheduled and kind = 'reconcile' and created_at > now() - interval '1 hour'))`);
   if (count > 0) context.wake(syncQueue.name, portalId);
 }
-
-/** Finds out whose the configured token is, if HubSpot could not say so at first. */
-export const identifyToken: Chore<Context> = {
-  name: "identify-token",
-  everyMs: 60_000,
-  async run(context) {
-    await connectToHubSpot(context, "sync");
-    return "done";
-  },
-};

@@ -1,4 +1,4 @@
-import { and, eq, sql } from "drizzle-orm";
+import { and, eq } from "drizzle-orm";
 import { z } from "zod";
 import { syncKinds, syncs } from "@/db/schema/sync";
 import { requireListed } from "@/lib/config/config";
@@ -8,11 +8,12 @@ import { OBJECT_TYPES, objectTypeSchema, typeInWords } from "@/lib/hubspot/objec
 import type { Actor } from "@/lib/platform/actor";
 import { audit } from "@/lib/platform/audit";
 import { RatchetError } from "@/lib/platform/errors";
-import { type Transaction, transact } from "@/lib/platform/platform";
+import { lockNamed, type Transaction, transact } from "@/lib/platform/platform";
 import { cancel, isPending } from "@/lib/queue/queue";
 import type { Sync, SyncOrder, SyncRow } from "./get-syncs";
-import { getSync, syncQueue } from "./get-syncs";
+import { getSync } from "./get-syncs";
 import { refuseIfEmpty } from "./plan-sync";
+import { syncQueue } from "./queues";
 
 /** HubSpot's internal names are in lower case, and its labels are not. */
 const propertyName = z
@@ -69,7 +70,7 @@ export async function addSync(tx: Transaction, sync: SyncOrder & Partial<SyncRow
 export async function findSameBackfill(tx: Transaction, order: SyncOrder): Promise<number | undefined> {
   const { portalId, kind, objectType, properties } = order;
   if (kind !== "backfill") return undefined;
-  await tx.execute(sql`select pg_advisory_xact_lock(hashtextextended('ratchet backfills', ${portalId}::bigint))`);
+  await lockNamed(tx, "backfills", portalId);
   const running = await tx
     .select()
     .from(syncs)

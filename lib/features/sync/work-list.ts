@@ -3,6 +3,7 @@ import type { Queryable } from "@/db/client";
 import { arrayOf, rowsOf } from "@/db/fragments";
 import { type Plan, type recordStages, syncRecords, syncs } from "@/db/schema/sync";
 import type { Context } from "@/lib/features/feature";
+import { HOUR_MS } from "@/lib/platform/durations";
 import type { Chore } from "@/lib/queue/job";
 import { isPending } from "@/lib/queue/queue";
 import { linkOwnerOf, type Snapshot } from "./read";
@@ -88,7 +89,7 @@ export async function noteLinksRead(tx: Queryable, syncId: number, plan: Plan, i
 
 export const dropEndedWorkLists: Chore<Context> = {
   name: "drop-ended-work-lists",
-  everyMs: 3_600_000,
+  everyMs: HOUR_MS,
   async run({ db }) {
     const dropped = await db.execute(sql`
       delete from ${syncRecords} where ctid = any(array(

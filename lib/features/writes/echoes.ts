@@ -6,6 +6,7 @@ import type { Context } from "@/lib/features/feature";
 import type { RecordKey } from "@/lib/hubspot/payloads/change";
 import type { Holding } from "@/lib/store/locks";
 import { markAsEchoes, type Notification, type NotificationOf } from "@/lib/store/notification";
+import { KEY_COLUMNS } from "@/lib/store/record-keys";
 import { resembles, type Typed } from "./compare";
 import { typesWithWrites, writableOf } from "./writable";
 
@@ -19,13 +20,12 @@ type Span = RecordKey & { name: string; since: number };
 export async function listSent(db: Queryable, spans: readonly Span[]): Promise<Sent[][]> {
   const lists = spans.map((): Sent[] => []);
   if (spans.length === 0) return lists;
-  const given = rowsOf([...spans.entries()], {
-    place: ["integer", ([place]) => place],
-    object_id: ["bigint", ([, { objectId }]) => objectId],
-    portal_id: ["bigint", ([, { portalId }]) => portalId],
-    object_type: ["text", ([, { objectType }]) => objectType],
-    name: ["text", ([, { name }]) => name],
-    since: ["bigint", ([, { since }]) => since],
+  const placed = spans.map((span, place) => ({ ...span, place }));
+  const given = rowsOf(placed, {
+    place: ["integer", ({ place }) => place],
+    ...KEY_COLUMNS,
+    name: ["text", ({ name }) => name],
+    since: ["bigint", ({ since }) => since],
   });
   const rows = await db.execute<Sent & { place: number }>(sql`
     select place, sent.* from ${given}, lateral (

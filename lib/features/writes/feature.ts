@@ -1,5 +1,6 @@
 import { writableTypes, writes, writeValues } from "@/db/schema/writes";
 import type { Feature } from "@/lib/features/feature";
+import { HOUR_MS } from "@/lib/platform/durations";
 import { findEchoes } from "./echoes";
 import { writesJob } from "./job";
 import { emptySensitiveWrites, eraseWrites, exportWrites, writePruning } from "./privacy";
@@ -13,7 +14,7 @@ export const writesFeature: Feature = {
   jobs: [writesJob],
   chores: [
     { name: "record-writable", everyMs: 60_000, run: recordWritable },
-    { name: "empty-sensitive-writes", everyMs: 3_600_000, run: emptySensitiveWrites },
+    { name: "empty-sensitive-writes", everyMs: HOUR_MS, run: emptySensitiveWrites },
   ],
   afterLog: findEchoes,
   exportPerson: exportWrites,

@@ -7,6 +7,8 @@ import { noSuch } from "@/lib/platform/errors";
 import type { Platform } from "@/lib/platform/platform";
 import { AS_RECORD_KEY, KEY, recordRows } from "@/lib/store/record-keys";
 
+export const SUPERSEDED = "A later change took its place.";
+
 const status = z.enum(["pending", "done", "superseded", "failed"]);
 
 export const writeSchema = z.object({

@@ -9,6 +9,7 @@ import type { Job } from "@/lib/queue/job";
 import { type Claim, pendingLanes } from "@/lib/queue/queue";
 import { settle, type Verdict } from "@/lib/queue/settle";
 import { KEY } from "@/lib/store/record-keys";
+import { SUPERSEDED } from "./get-writes";
 import { claimNext, noteUnanswered } from "./lane";
 import { scrubWrites } from "./privacy";
 import { GO_ON, unansweredIn, withHubSpot, writeQueue } from "./queue";
@@ -102,5 +103,5 @@ function verdictOn(values: WriteValue[]): Verdict | undefined {
     return { outcome: "failed", error: { ...failures[0].error, message }, final: failures.every(({ final }) => final) };
   }
   const isSuperseded = values.every(({ outcome }) => outcome === "superseded");
-  return isSuperseded ? { outcome: "skipped", note: "A later change took its place." } : { outcome: "done" };
+  return isSuperseded ? { outcome: "skipped", note: SUPERSEDED } : { outcome: "done" };
 }

@@ -3,7 +3,7 @@ import type { HubSpot } from "@/lib/hubspot/gateway";
 import type { HubSpotRecord } from "@/lib/hubspot/replies";
 import { isSame, resembles } from "./compare";
 import { isEchoOf, listSent, type Sent } from "./echoes";
-import { failValue, redirect, type WriteValue } from "./values";
+import { failAsLeftOut, failValue, redirect, type WriteValue } from "./values";
 
 const LOOP = { changes: 10, withinMs: 600_000 };
 
@@ -70,7 +70,7 @@ async function readRecords(hubspot: HubSpot, type: string, values: WriteValue[])
     if (record) return { value, record };
     if (notFound.has(value.objectId))
       failValue(value, "not-in-hubspot", "HubSpot has no such record, or it is deleted.");
-    else failValue(value, "hubspot-incomplete", "HubSpot left the record out of its reply.", false);
+    else failAsLeftOut(value);
     return [];
   });
 }

@@ -5,7 +5,7 @@ import { writes, writeValues } from "@/db/schema/writes";
 import type { Context } from "@/lib/features/feature";
 import { UPDATES_PER_CALL } from "@/lib/hubspot/writes";
 import type { ErrorSummary } from "@/lib/platform/errors";
-import { type Transaction, transact } from "@/lib/platform/platform";
+import { lockNamed, type Transaction, transact } from "@/lib/platform/platform";
 import { claimDue } from "@/lib/queue/claim";
 import { type Claim, isPending, type NextDue } from "@/lib/queue/queue";
 import type { Verdict } from "@/lib/queue/settle";
@@ -24,7 +24,7 @@ export async function claimNext(context: Context, lane: string): Promise<Claim |
   return (
     (await busyFor(context.db)) ??
     transact(context, async (tx) => {
-      await tx.execute(sql`select pg_advisory_xact_lock(hashtextextended(${`ratchet writes ${lane}`}, 0))`);
+      await lockNamed(tx, `writes ${lane}`);
       return (await busyFor(tx)) ?? claimRecords(tx, lane);
     })
   );

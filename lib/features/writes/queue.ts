@@ -5,8 +5,9 @@ import type { Context } from "@/lib/features/feature";
 import { verdictFor } from "@/lib/hubspot/faults";
 import { type HubSpot, hubspotFor } from "@/lib/hubspot/gateway";
 import type { RecordKey } from "@/lib/hubspot/payloads/change";
+import { DAY_MS } from "@/lib/platform/durations";
 import { type ErrorSummary, isRatchetError } from "@/lib/platform/errors";
-import { growingWaits, type ListedQueue } from "@/lib/queue/queue";
+import { growingWaits, type ListedQueue, waitSince } from "@/lib/queue/queue";
 import type { Verdict } from "@/lib/queue/settle";
 import { RECORD_PATH } from "@/lib/store/record-keys";
 
@@ -17,7 +18,7 @@ export const writeQueue: ListedQueue = {
   backlog: "writes",
   // A refused value may never be accepted, and an alert that stayed open for it would hide the next.
   matters: sql`(finished_at > now() - interval '24 hours') is not false`,
-  retryWaits: growingWaits({ first: 1000, factor: 2, longest: 600_000, total: 86_400_000 }),
+  retryWaits: growingWaits({ first: 1000, factor: 2, longest: 600_000, total: DAY_MS }),
   listing: {
     noun: "write",
     path: RECORD_PATH,
@@ -32,11 +33,9 @@ export function writeLaneOf({ portalId, objectType }: Pick<RecordKey, "portalId"
 
 export const GO_ON: Verdict = { outcome: "waiting", ms: 0 };
 
-const [SHORTEST_WAIT_MS, LONGEST_WAIT_MS] = [1000, 60_000];
-
 /** An outage or a missing scope is no write's fault, so it uses up no attempt however long it lasts. */
 export function awaitRepair({ code, message }: ErrorSummary, since: Date): Verdict {
-  const ms = Math.min(Math.max((Date.now() - since.getTime()) / 4, SHORTEST_WAIT_MS), LONGEST_WAIT_MS);
+  const ms = waitSince(since, { least: 1000, most: 60_000 });
   return { outcome: "waiting", ms, note: message, cause: code };
 }
 

@@ -2,14 +2,13 @@ import type { Context } from "@/lib/features/feature";
 import { loadSilently } from "@/lib/features/intake/ingest";
 import type { HubSpot } from "@/lib/hubspot/gateway";
 import type { Change } from "@/lib/hubspot/payloads/change";
-import { refusePurged } from "@/lib/hubspot/portals";
 import type { HubSpotRecord } from "@/lib/hubspot/replies";
 import { updateRecords } from "@/lib/hubspot/writes";
 import { transact } from "@/lib/platform/platform";
-import { lockMirror } from "@/lib/store/locks";
+import { lockUnpurged } from "@/lib/store/locks";
 import { asMirrored, isSame, resembles } from "./compare";
 import { type Cleared, clearForSending } from "./judge";
-import { failValue, saveValues, type WriteValue } from "./values";
+import { failAsLeftOut, failValue, saveValues, type WriteValue } from "./values";
 
 /** How far HubSpot's clock may be behind, and how long after a call that got no answer its change may still be made. */
 const [EARLIEST_MS, LATEST_MS] = [10_000, 60_000];
@@ -60,7 +59,7 @@ async function update(sending: Sending, cleared: Cleared[]): Promise<WriteValue[
     if (after) {
       if (accept(value, before, after)) accepted.set(value, earliestTime(value, before, after, tookMs));
     } else if (refusal === undefined) {
-      failValue(value, "hubspot-incomplete", "HubSpot left the record out of its reply.", false);
+      failAsLeftOut(value);
     } else {
       value.sentFrom = value.sentUntil = null;
       if (values.length === 1) failValue(value, "hubspot-refused", `HubSpot refused "${value.name}": ${refusal}`);
@@ -99,8 +98,7 @@ async function keep(
   const changes = [...accepted].flatMap(([value, at]) => (value.isRecordMirrored ? changeOf(value, at) : []));
   if (changes.length === 0) return void (await saveValues(context.db, values));
   await transact(context, async (begun) => {
-    const tx = await lockMirror(begun, [hubspot.portalId]);
-    await refusePurged(tx, [hubspot.portalId]);
+    const tx = await lockUnpurged(begun, hubspot.portalId);
     await saveValues(tx, values);
     await loadSilently(tx, context, changes);
   });

@@ -85,6 +85,10 @@ export function failValue(value: WriteValue, code: string, message: string, fina
   value.failure = { error: { code, message }, final };
 }
 
+export function failAsLeftOut(value: WriteValue): void {
+  failValue(value, "hubspot-incomplete", "HubSpot left the record out of its reply.", false);
+}
+
 /** Points these writes at the records that theirs have been merged into. */
 export async function redirect(db: Queryable, moves: readonly { id: number; survivorId: string }[]): Promise<void> {
   if (moves.length === 0) return;

@@ -1,6 +1,7 @@
 import { notInArray, sql } from "drizzle-orm";
 import { writableTypes } from "@/db/schema/writes";
 import type { Config, DeclaredType } from "@/lib/config/config";
+import { declarationOf } from "@/lib/config/config";
 import type { Context } from "@/lib/features/feature";
 import { typeInWords } from "@/lib/hubspot/object-types";
 import { UNSUBSCRIBE_SCOPE, writeScopeFor } from "@/lib/hubspot/writes";
@@ -9,8 +10,8 @@ export function typesWithWrites({ objects }: Config): DeclaredType[] {
   return objects.filter(({ writable }) => writable.length > 0);
 }
 
-export function writableOf({ objects }: Config, objectType: string): string[] {
-  return objects.find((declared) => declared.objectType === objectType)?.writable ?? [];
+export function writableOf(config: Config, objectType: string): string[] {
+  return declarationOf(config, objectType)?.writable ?? [];
 }
 
 /** The scopes that the config's writes need. */

@@ -14,9 +14,9 @@ import { pageQuery } from "@/lib/platform/page";
 import { capitalised } from "@/lib/platform/words";
 import { listedQueues } from "@/lib/queue/failures";
 import { listWaiting } from "@/lib/queue/waiting";
+import { oneInWords } from "@/lib/queue/words";
 import { aboutEach } from "../../failures/about";
 import { NextTry } from "../../failures/next-try";
-import { oneInWords } from "../../failures/words";
 import { WorkStatus } from "../../notifications/parts";
 import { Refused } from "../../refusal";
 

@@ -15,7 +15,7 @@ import { Time } from "@/app/ui/time";
 import type { Context } from "@/lib/features/feature";
 import type { Batch } from "@/lib/features/intake/get-batch";
 import { batchQuery, getBatch } from "@/lib/features/intake/get-batch";
-import { idSchema } from "@/lib/platform/page";
+import { idSchema } from "@/lib/platform/schemas";
 import { formatCount } from "@/lib/platform/words";
 import { AttemptTable } from "../../notifications/attempt-table";
 import { Refused, refusal } from "../../refusal";

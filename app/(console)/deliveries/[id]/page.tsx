@@ -13,9 +13,10 @@ import { PageHeader } from "@/app/ui/page-header";
 import { Table } from "@/app/ui/table";
 import { Time } from "@/app/ui/time";
 import type { Delivery } from "@/lib/features/relay/get-deliveries";
-import { describeContents, getDelivery } from "@/lib/features/relay/get-deliveries";
+import { getDelivery } from "@/lib/features/relay/get-deliveries";
 import { getEndpoint } from "@/lib/features/relay/get-endpoints";
 import { formatDuration } from "@/lib/platform/words";
+import { describeIds } from "@/lib/store/describe";
 import { curl, replay } from "../../endpoints/actions";
 import { ENDPOINTS, titleOf } from "../../endpoints/parts";
 import { LogTable } from "../../log/log-table";
@@ -30,7 +31,7 @@ export default async function DeliveryPage({ params }: PageProps<"id">): Promise
   const { id, endpointId, status, note, retryAt } = delivery;
   const [endpoint, entries] = await Promise.all([
     getEndpoint(context, Number(endpointId), actor),
-    describeContents(context, delivery),
+    describeIds(context.db, delivery.notificationIds),
   ]);
   const mayAct = isAdmin && endpoint.health !== "deleted";
   const sendsOldValues = status === "done" && endpoint.mode === "all";

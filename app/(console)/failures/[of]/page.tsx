@@ -15,11 +15,11 @@ import { pageQuery } from "@/lib/platform/page";
 import { plural } from "@/lib/platform/words";
 import type { Failure } from "@/lib/queue/failures";
 import { listedQueues, listFailures } from "@/lib/queue/failures";
+import { groupInWords, oneInWords } from "@/lib/queue/words";
 import { ReplayButton } from "../../replays/replay-buttons";
 import { aboutEach } from "../about";
 import { Frames } from "../frames";
 import { NextTry } from "../next-try";
-import { groupInWords, oneInWords } from "../words";
 
 export const metadata = { title: "Failures" };
 

@@ -1,6 +1,6 @@
 import type { Metadata } from "next";
 import type { ReactNode } from "react";
-import { viewerLabels } from "@/app/labels";
+import { namesFor } from "@/app/labels";
 import type { PageProps } from "@/app/query";
 import { requireRole } from "@/app/session";
 import { Status } from "@/app/ui/badge";
@@ -14,7 +14,6 @@ import { Time } from "@/app/ui/time";
 import type { StoredRun } from "@/lib/features/processors/runs";
 import { getTrail, MOST_DUPLICATES } from "@/lib/features/records/get-trails";
 import { labelled } from "@/lib/store/describe";
-import { getRecordCards } from "@/lib/store/get-record";
 import { sourceInWords } from "@/lib/store/plain-words";
 import { RecordLink } from "../../records/record-link";
 import { findById, Refused } from "../../refusal";
@@ -32,7 +31,7 @@ export default async function NotificationPage({ params }: PageProps<"id">): Pro
     (await findById(id, (id) => getTrail(context, id))) ?? `There is no notification ${id}. It may have been pruned.`;
   if (typeof trail === "string") return <Refused title="Notification not found" back={BACK} cause={trail} />;
 
-  const [cards, labels] = await Promise.all([getRecordCards(context.db, [trail]), viewerLabels(context, [trail])]);
+  const { cards, labels } = await namesFor(context, [trail]);
   const { change, reason } = labelled(trail, labels);
   const raw = trail.details === null ? trail.propertyValue : JSON.stringify(trail.details, null, 2);
   return (

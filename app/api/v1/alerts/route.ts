@@ -1,6 +1,6 @@
 import { otherMethods } from "@/app/api/methods";
 import { listOf, operation } from "@/app/api/operation";
-import { alertSchema, listAlerts } from "@/lib/features/alerts/episodes";
+import { alertSchema, listAlerts } from "@/lib/features/alerts/list-alerts";
 import { pageQuery } from "@/lib/platform/page";
 
 export const GET = operation({

@@ -1,12 +1,8 @@
-import { z } from "zod";
-import { download } from "@/app/download";
+import { attachment, download } from "@/app/download";
 import { getStoredBatch } from "@/lib/features/intake/get-batch";
-import { idSchema } from "@/lib/platform/page";
+import { idParams } from "@/lib/platform/schemas";
 
-export const GET = download("support", z.object({ id: idSchema }), async ({ id }, { context }) => {
+export const GET = download("support", idParams, async ({ id }, { context }) => {
   const { body } = await getStoredBatch(context, id);
-  const disposition = `attachment; filename="batch-${id}.json"`;
-  return new Response(new Uint8Array(body), {
-    headers: { "content-type": "application/json", "content-disposition": disposition },
-  });
+  return attachment(`batch-${id}.json`, "application/json", new Uint8Array(body));
 });

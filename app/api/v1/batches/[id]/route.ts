@@ -1,6 +1,7 @@
 import { otherMethods } from "@/app/api/methods";
-import { idParams, operation } from "@/app/api/operation";
+import { operation } from "@/app/api/operation";
 import { batchQuery, batchSchema, getBatch } from "@/lib/features/intake/get-batch";
+import { idParams } from "@/lib/platform/schemas";
 
 export const GET = operation({
   summary: "Get a batch as it was received, and what became of each item",

@@ -1,8 +1,9 @@
 import { z } from "zod";
 import { otherMethods } from "@/app/api/methods";
-import { idParams, operation } from "@/app/api/operation";
+import { operation } from "@/app/api/operation";
 import { renamingSchema } from "@/lib/features/alerts/channel-schema";
 import { deleteChannel, renameChannel } from "@/lib/features/alerts/channels";
+import { idParams } from "@/lib/platform/schemas";
 
 const common = { params: idParams, reply: z.object({ id: z.coerce.string() }) };
 

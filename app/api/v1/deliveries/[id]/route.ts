@@ -1,6 +1,7 @@
 import { otherMethods } from "@/app/api/methods";
-import { idParams, operation } from "@/app/api/operation";
+import { operation } from "@/app/api/operation";
 import { deliverySchema, getDelivery } from "@/lib/features/relay/get-deliveries";
+import { idParams } from "@/lib/platform/schemas";
 
 export const GET = operation({
   summary: "Get a delivery, with its attempts",

@@ -1,8 +1,9 @@
 import { otherMethods } from "@/app/api/methods";
-import { idParams, operation } from "@/app/api/operation";
+import { operation } from "@/app/api/operation";
 import { endpointChangesSchema, endpointSchema } from "@/lib/features/relay/endpoint-schema";
 import { getEndpoint } from "@/lib/features/relay/get-endpoints";
 import { deleteEndpoint, updateEndpoint } from "@/lib/features/relay/manage-endpoints";
+import { idParams } from "@/lib/platform/schemas";
 
 const common = { params: idParams, reply: endpointSchema };
 

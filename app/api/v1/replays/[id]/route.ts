@@ -1,6 +1,7 @@
 import { otherMethods } from "@/app/api/methods";
-import { idParams, operation } from "@/app/api/operation";
+import { operation } from "@/app/api/operation";
 import { getReplay, replaySchema } from "@/lib/features/replay/get-replays";
+import { idParams } from "@/lib/platform/schemas";
 
 export const GET = operation({
   summary: "Get a replay and its progress",

@@ -1,6 +1,7 @@
 import { otherMethods } from "@/app/api/methods";
-import { idParams, operation } from "@/app/api/operation";
+import { operation } from "@/app/api/operation";
 import { getSync, syncSchema } from "@/lib/features/sync/get-syncs";
+import { idParams } from "@/lib/platform/schemas";
 
 export const GET = operation({
   summary: "Get a sync and its progress",

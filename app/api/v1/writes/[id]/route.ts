@@ -1,6 +1,7 @@
 import { otherMethods } from "@/app/api/methods";
-import { idParams, operation } from "@/app/api/operation";
+import { operation } from "@/app/api/operation";
 import { getWrite, writeSchema } from "@/lib/features/writes/get-writes";
+import { idParams } from "@/lib/platform/schemas";
 
 export const GET = operation({
   summary: "Get what has become of a write",

@@ -1,9 +1,7 @@
 import type { ReactNode } from "react";
 import { ConsentBadge } from "@/app/(console)/opt-outs/consent-badge";
-import { recordLabel, recordPath } from "@/app/(console)/records/record-link";
 import { refusal } from "@/app/(console)/refusal";
 import { Card } from "@/app/ui/card";
-import { Link } from "@/app/ui/link";
 import { Time } from "@/app/ui/time";
 import { emailTypeNamer } from "@/lib/features/consent/email-types";
 import { type Consent, getContactConsent } from "@/lib/features/consent/get-consent";
@@ -11,6 +9,7 @@ import type { Context } from "@/lib/features/feature";
 import type { LeftOut } from "@/lib/features/records/left-out";
 import { OBJECT_TYPES } from "@/lib/hubspot/object-types";
 import type { MirrorRecord } from "@/lib/store/get-record";
+import { IdLink } from "../../../record-link";
 
 const ROW = "flex items-start justify-between gap-3";
 
@@ -59,7 +58,7 @@ export async function ConsentCard({ context, record, leftOut }: ConsentCardProps
               </div>
               {contactId !== record.objectId && (
                 <p className="mt-1 text-muted text-xs">
-                  By a merge with <Link href={recordPath(owner)}>{recordLabel(owner)}</Link>
+                  By a merge with <IdLink record={owner} />
                 </p>
               )}
               {optOuts.map(word)}

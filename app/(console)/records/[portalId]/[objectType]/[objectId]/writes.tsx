@@ -3,7 +3,7 @@ import { viewerLabels } from "@/app/labels";
 import { Status } from "@/app/ui/badge";
 import { Time } from "@/app/ui/time";
 import type { Context } from "@/lib/features/feature";
-import { listWrites, type WriteInFull } from "@/lib/features/writes/get-writes";
+import { listWrites, SUPERSEDED, type WriteInFull } from "@/lib/features/writes/get-writes";
 import { recordKeySchema } from "@/lib/store/get-record";
 import type { NotificationsQuery } from "@/lib/store/list-notifications";
 import { type Labels, quote } from "@/lib/store/plain-words";
@@ -49,7 +49,7 @@ function Write({ write, labels }: { write: WriteInFull; labels: Labels }): React
       ? `Clear ${label}`
       : `Set ${label} to “${quote(labels.value(property, value), LONGEST_VALUE)}”`;
   }
-  const note = status === "superseded" ? "A later change took its place." : error;
+  const note = status === "superseded" ? SUPERSEDED : error;
   return (
     <li className="flex flex-col gap-0.5 border-t px-4 py-2">
       <div className="flex items-start justify-between gap-2">

@@ -1,7 +1,8 @@
 import { otherMethods } from "@/app/api/methods";
-import { idParams, operation } from "@/app/api/operation";
+import { operation } from "@/app/api/operation";
 import { replaySchema } from "@/lib/features/replay/get-replays";
 import { startReplay } from "@/lib/features/replay/manage";
+import { idParams } from "@/lib/platform/schemas";
 
 export const POST = operation({
   summary: "Read a batch again, and offer its notifications to the processors",

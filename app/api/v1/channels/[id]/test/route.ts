@@ -1,7 +1,8 @@
 import { otherMethods } from "@/app/api/methods";
-import { idParams, operation } from "@/app/api/operation";
+import { operation } from "@/app/api/operation";
 import { testChannel } from "@/lib/features/alerts/channels";
 import { exchangeSchema } from "@/lib/platform/post";
+import { idParams } from "@/lib/platform/schemas";
 
 export const POST = operation({
   summary: "Send an alert channel a test",

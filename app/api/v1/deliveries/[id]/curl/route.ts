@@ -1,6 +1,7 @@
 import { otherMethods } from "@/app/api/methods";
-import { idParams, operation } from "@/app/api/operation";
+import { operation } from "@/app/api/operation";
 import { copyAsCurl, curlRequestSchema, curlSchema } from "@/lib/features/relay/curl";
+import { idParams } from "@/lib/platform/schemas";
 
 export const POST = operation({
   summary: "Give a delivery as a signed curl command",

@@ -1,6 +1,7 @@
 import { otherMethods } from "@/app/api/methods";
-import { idParams, operation } from "@/app/api/operation";
+import { operation } from "@/app/api/operation";
 import { deliverySchema, replayDelivery } from "@/lib/features/relay/get-deliveries";
+import { idParams } from "@/lib/platform/schemas";
 
 export const POST = operation({
   summary: "Send a delivery again",

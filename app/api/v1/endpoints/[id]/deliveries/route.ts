@@ -1,6 +1,7 @@
 import { otherMethods } from "@/app/api/methods";
-import { idParams, listOf, operation } from "@/app/api/operation";
+import { listOf, operation } from "@/app/api/operation";
 import { deliveriesQuery, deliverySchema, listDeliveries } from "@/lib/features/relay/get-deliveries";
+import { idParams } from "@/lib/platform/schemas";
 
 export const GET = operation({
   summary: "List an endpoint's deliveries, newest first",

@@ -1,7 +1,8 @@
 import { otherMethods } from "@/app/api/methods";
-import { idParams, operation } from "@/app/api/operation";
+import { operation } from "@/app/api/operation";
 import { endpointSchema } from "@/lib/features/relay/endpoint-schema";
 import { pauseEndpoint } from "@/lib/features/relay/manage-endpoints";
+import { idParams } from "@/lib/platform/schemas";
 
 export const POST = operation({
   summary: "Pause an endpoint; its deliveries wait",

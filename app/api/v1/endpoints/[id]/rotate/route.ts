@@ -1,7 +1,8 @@
 import { otherMethods } from "@/app/api/methods";
-import { idParams, operation } from "@/app/api/operation";
+import { operation } from "@/app/api/operation";
 import { issuedSchema, rotationSchema } from "@/lib/features/relay/endpoint-schema";
 import { rotateSecret } from "@/lib/features/relay/manage-endpoints";
+import { idParams } from "@/lib/platform/schemas";
 
 export const POST = operation({
   summary: "Rotate an endpoint's secret",

@@ -1,7 +1,8 @@
 import { otherMethods } from "@/app/api/methods";
-import { idParams, operation } from "@/app/api/operation";
+import { operation } from "@/app/api/operation";
 import { syncSchema } from "@/lib/features/sync/get-syncs";
 import { cancelSync } from "@/lib/features/sync/start-sync";
+import { idParams } from "@/lib/platform/schemas";
 
 export const POST = operation({
   summary: "Cancel a sync; what it has written stays",

@@ -2,9 +2,9 @@ import { z } from "zod";
 import { otherMethods } from "@/app/api/methods";
 import { operation } from "@/app/api/operation";
 import { requestWrite, writeRequestSchema } from "@/lib/features/writes/ask";
+import { timeSchema } from "@/lib/platform/schemas";
 import { getRecord, recordKeySchema, recordSchema } from "@/lib/store/get-record";
 import { valuesAt } from "@/lib/store/history";
-import { timeSchema } from "@/lib/store/log-filter";
 
 export const GET = operation({
   summary: "Get a record from the mirror",

@@ -1,5 +1,5 @@
 import { capitalised, plural } from "@/lib/platform/words";
-import type { ListedQueue } from "@/lib/queue/queue";
+import type { ListedQueue } from "./queue";
 
 /** `3 runs` */
 export function workInWords({ name, listing }: ListedQueue, count: number): string {
