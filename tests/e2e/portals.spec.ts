@@ -1,15 +1,9 @@
 import { resolve } from "node:path";
-import { startFakeHubSpot } from "../../cli/demo/fake-hubspot/server";
 import { expectAccessible } from "./support/looks";
-import { test as base, expect } from "./support/test";
+import { expect } from "./support/test";
+import { test as base } from "./support/with-hubspot";
 
 const test = base.extend({
-  // biome-ignore lint/correctness/noEmptyPattern: Playwright reads a fixture's needs from this pattern
-  async hubspot({}, use) {
-    const hubspot = await startFakeHubSpot(undefined, 10_000);
-    await use(hubspot);
-    await hubspot.close();
-  },
   settings: ({ hubspot }, use) =>
     use({ ...hubspot.oauthEnvironment, RATCHET_CONFIG: resolve("tests/e2e/support/contacts.config.ts") }),
 });

@@ -7,6 +7,7 @@ import { newServer } from "../support/command";
 import { newContext } from "../support/database";
 import { edit, T0 } from "../support/notifications";
 import { findActions, findInApp } from "../support/route-tree";
+import { ADMIN } from "../support/syncs";
 import { eventually } from "../support/wait";
 
 // Whatever is not listed here must refuse strangers, and whatever changes anything must refuse support.
@@ -19,7 +20,6 @@ const ENVELOPE = "/api/webhooks/envelope";
 /** It changes nothing. It is a POST because a list of addresses does not fit in a URL. */
 const READING_POSTS = ["/api/v1/portals/40000001/consent"];
 
-const ADMIN = { name: "admin@example.test", role: "admin" };
 const METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE"];
 const VALUE = "a-value-that-strangers-must-not-see";
 

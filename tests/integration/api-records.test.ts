@@ -5,7 +5,7 @@ import { linksQuery, listLinks } from "@/lib/store/read-links";
 import { apiOf } from "../support/api";
 import { newContext } from "../support/database";
 import { fillLog } from "../support/large-log";
-import { edit, feed, item, PORTAL, T0 } from "../support/notifications";
+import { edit, feed, item, link, merge, PORTAL, T0, upTo } from "../support/notifications";
 import { everyItem } from "../support/pages";
 import { rowsRead } from "../support/rows-read";
 import { feedTables } from "../support/tables";
@@ -14,16 +14,8 @@ const CONTACTS = `/portals/${PORTAL}/records/contact`;
 const CHANGES = `/portals/${PORTAL}/changes`;
 const contacts = { portalId: PORTAL, objectType: "0-1" };
 
+const linkToDeal = (contactId, dealId) => link(contactId, dealId, T0, false, { associationType: "CONTACT_TO_DEAL" });
 const idsOf = (records) => records.map(({ objectId }) => Number(objectId));
-const upTo = (count) => Array.from({ length: count }, (_, index) => index + 1);
-const link = (associationType, fromObjectId, toObjectId, more) =>
-  item("contact.associationChange", undefined, T0, {
-    associationType,
-    fromObjectId,
-    toObjectId,
-    associationRemoved: false,
-    ...more,
-  });
 
 async function start(...batches) {
   const context = await newContext();
@@ -38,7 +30,7 @@ test("a list has the active records that meet every condition now", async () => 
     ...[edit(1, T0, "email", "Mira@Example.test"), edit(2, T0, "email", "mira@example.test"), edit(2, T0, "a.b", "'%")],
     ...[edit(3, T0, "email", "mira@example.test"), edit(3, T0 + 1, "email", "moved@example.test")],
     ...[edit(4, T0, "email", "mira@example.test"), item("contact.deletion", 4, T0 + 1)],
-    item("contact.merge", 6, T0 + 1, { primaryObjectId: 6, mergedObjectIds: [5] }),
+    merge(5, 6, T0 + 1),
     edit(7, T0, "email", "mira@example.test", { portalId: 5 }),
     item("company.propertyChange", 8, T0, { propertyName: "email", propertyValue: "MIRA@example.test" }),
   ]);
@@ -122,9 +114,9 @@ test("a record at a time has the values of that time, in whatever order they cam
 
 test("a record has all its links, which also come in pages, from either end", async () => {
   const { get, all } = await start([
-    ...[1, 4, 7, 9].map((id) => link("CONTACT_TO_COMPANY", 5, id, { isPrimaryAssociation: id === 9 })),
-    ...[4, 7].map((id) => link("CONTACT_TO_DEAL", 5, id)),
-    link("CONTACT_TO_COMPANY", 5, 6, { associationRemoved: true }),
+    ...[1, 4, 7, 9].map((id) => link(5, id, T0, false, { isPrimaryAssociation: id === 9 })),
+    ...[4, 7].map((id) => linkToDeal(5, id)),
+    link(5, 6, T0, true),
   ]);
   const named = (links) => links.map(({ objectType, objectId }) => `${objectId} ${objectType}`);
 
@@ -139,8 +131,8 @@ test("a record has all its links, which also come in pages, from either end", as
 });
 
 test.each([1, 5000])("in the feed, contact %i keeps its primary company among too many links", async (id) => {
-  const links = upTo(1200).map((deal) => link("CONTACT_TO_DEAL", id, deal));
-  const { get } = await start([...links, link("CONTACT_TO_COMPANY", id, 3000, { isPrimaryAssociation: true })]);
+  const links = upTo(1200).map((deal) => linkToDeal(id, deal));
+  const { get } = await start([...links, link(id, 3000, T0, false, { isPrimaryAssociation: true })]);
 
   const [record] = (await get(`${CHANGES}?objectType=contact`)).items;
 

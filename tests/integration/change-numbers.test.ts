@@ -9,7 +9,7 @@ import { readBatch } from "@/lib/store/read-batch";
 import { keyText } from "@/lib/store/record-keys";
 import { writeLog, writeToMirror } from "@/lib/store/write-changes";
 import { newContext } from "../support/database";
-import { drain, edit, feed, item, link, PORTAL, T0 } from "../support/notifications";
+import { drain, edit, feed, item, link, merge, PORTAL, T0 } from "../support/notifications";
 import { tablesHolding } from "../support/traces";
 import { untilBlocked } from "../support/wait";
 
@@ -20,9 +20,7 @@ const change = fc.oneof(
   made(6, [id, at, fc.constantFrom("x", "y"), fc.constantFrom("a", "b", "", "REDACTED")], edit),
   made(3, [fc.constantFrom("contact.creation", "contact.deletion", "contact.restore"), id, at], item),
   made(5, [id, id, at, fc.boolean()], link),
-  made(3, [id, id, at], (into, from, at) =>
-    item("contact.merge", into, at, { primaryObjectId: into, mergedObjectIds: [from] }),
-  ),
+  made(3, [id, id, at], (into, from, at) => merge(from, into, at)),
   made(1, [id, at], (id, at) => item("contact.privacyDeletion", id, at)),
   made(1, [id, at], (id, at) => edit(id, at, "y", "secret", { isSensitive: true })),
 );

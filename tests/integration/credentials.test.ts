@@ -3,47 +3,19 @@ import { ODD_REPLIES } from "@/cli/demo/fake-hubspot/server";
 import { checkPortals } from "@/cli/doctor/portal-checks";
 import { listOpenAlerts } from "@/lib/features/alerts/list-alerts";
 import { watch } from "@/lib/features/alerts/watch";
-import { renderMetrics } from "@/lib/features/metrics/metrics";
 import { withActivity } from "@/lib/features/portals/activity";
 import { reviewPortals } from "@/lib/features/portals/feature";
 import { getPortal } from "@/lib/features/portals/list-portals";
-import { previewSubject } from "@/lib/features/privacy/subject";
 import { purgePortal } from "@/lib/features/purge/purge-portal";
 import { verdictFor } from "@/lib/hubspot/faults";
 import { hubspotFor, listConnectedPortals } from "@/lib/hubspot/gateway";
-import { apiOf } from "../support/api";
-import { newContext } from "../support/database";
-import { newHubSpot } from "../support/hubspot";
 import { drain, edit, feed, PORTAL, T0 } from "../support/notifications";
-import { TEST_ENVIRONMENT } from "../support/settings";
+import { A, B, withTwoPortals } from "../support/portals";
 import { ADMIN } from "../support/syncs";
 import { tablesHolding } from "../support/traces";
 import { addContacts, inHubSpot, WRITABLE } from "../support/writes";
 
-const [A, B] = ["50000001", "50000002"];
 const TOKEN_ROUTE = /^\/oauth/;
-
-async function setUp(config = {}) {
-  const fake = await newHubSpot();
-  fake.app.clientSecret = TEST_ENVIRONMENT.HUBSPOT_CLIENT_SECRET;
-  const context = await newContext(fake.oauthEnvironment, config);
-  const api = apiOf(context);
-  const put = (id, body) => api.call("PUT", `/portals/${id}/credentials`, body);
-  const [a, b] = [A, B].map((id) => fake.addPortal(Number(id)));
-  return {
-    fake,
-    context,
-    api,
-    put,
-    a,
-    b,
-    connect: async ({ portal, refreshToken }) => expect((await put(portal.id, { refreshToken })).status).toBe(200),
-    /** Another server on the same database. */
-    serverWith: (settings) =>
-      newContext({ ...fake.oauthEnvironment, DATABASE_URL: context.settings.DATABASE_URL, ...settings }, config),
-    age: (column) => context.sql`update ratchet.portal_credentials set ${context.sql(column)} = now() - interval '1 s'`,
-  };
-}
 
 const read = async (server, id = A) => (await hubspotFor(server, id)).listRecords("0-1", {});
 
@@ -54,7 +26,7 @@ async function alertsOf(server) {
 }
 
 test("credentials of either kind are stored sealed, as pasted or clean, and audited", async () => {
-  const { context, api, put, a, b, connect } = await setUp();
+  const { context, api, put, a, b, connect } = await withTwoPortals();
   await connect(a);
   expect((await put(B, { accessToken: ` Bearer ${b.staticToken}\n` })).status).toBe(200);
   await feed(context, [edit(1, T0, "email", "mira@example.test")]);
@@ -75,7 +47,7 @@ test("credentials of either kind are stored sealed, as pasted or clean, and audi
 });
 
 test("credentials that are refused, another portal's or an unlisted portal's change nothing", async () => {
-  const { fake, context, put, a, b } = await setUp({ portals: [A] });
+  const { fake, context, put, a, b } = await withTwoPortals({ portals: [A] });
   for (const [id, body, words] of [
     [A, { accessToken: "unknown" }, "refuses that access token"],
     [A, { refreshToken: "unknown" }, "refuses that refresh token"],
@@ -94,7 +66,7 @@ test("credentials that are refused, another portal's or an unlisted portal's cha
 });
 
 test("a token is renewed once for all servers: before it expires, when it has, and after a 401", async () => {
-  const { context, a, connect, serverWith, age } = await setUp();
+  const { context, a, connect, serverWith, age } = await withTwoPortals();
   await connect(a);
   const servers = [context, await serverWith()];
   for (const end of [() => age("renew_at"), () => age("expires_at"), () => a.accessTokens.clear()]) {
@@ -106,7 +78,7 @@ test("a token is renewed once for all servers: before it expires, when it has, a
 });
 
 test("the renewal of a server that died is taken over", async () => {
-  const { context, a, connect, age } = await setUp();
+  const { context, a, connect, age } = await withTwoPortals();
   await connect(a);
   await age("expires_at");
   await context.sql`update ratchet.portal_credentials set renewing_until = now() + interval '0.3 s'`;
@@ -115,7 +87,7 @@ test("the renewal of a server that died is taken over", async () => {
 });
 
 test("an outage, a wrong client secret and another RATCHET_SECRET are each named, and disconnect nothing", async () => {
-  const { fake, context, a, connect, serverWith, age } = await setUp();
+  const { fake, context, a, connect, serverWith, age } = await withTwoPortals();
   await connect(a);
   await age("renew_at");
   fake.replyWith(ODD_REPLIES.badGateway, TOKEN_ROUTE);
@@ -147,7 +119,7 @@ test("an outage, a wrong client secret and another RATCHET_SECRET are each named
 test.each(["refreshToken", "accessToken"])(
   "a dead %s raises one alert, and work waits for new credentials and then goes on at once",
   async (kind) => {
-    const { context, api, put, a, b, connect } = await setUp();
+    const { context, api, put, a, b, connect } = await withTwoPortals();
     const credentials = { [kind]: kind === "accessToken" ? a.staticToken : a.refreshToken };
     await put(A, credentials);
     await connect(b);
@@ -183,7 +155,7 @@ test.each(["refreshToken", "accessToken"])(
 );
 
 test("a deleted portal is disconnected, and any other refusal of a token is named", async () => {
-  const { fake, context, a, put, connect, age } = await setUp();
+  const { fake, context, a, put, connect, age } = await withTwoPortals();
   fake.replyWith({ status: 400, body: { status: "BAD_SCOPES" } }, TOKEN_ROUTE);
   expect(await (await put(A, { refreshToken: a.refreshToken })).text()).toContain("BAD_SCOPES");
   for (const status of [400, 403]) {
@@ -195,7 +167,7 @@ test("a deleted portal is disconnected, and any other refusal of a token is name
 });
 
 test("a disconnected portal's write waits, and goes at once with new credentials", async () => {
-  const { context, api, a, connect } = await setUp({ objects: WRITABLE });
+  const { context, api, a, connect } = await withTwoPortals({ objects: WRITABLE });
   const [contact] = addContacts(a.portal, 1);
   await connect(a);
   a.uninstalled = true;
@@ -212,71 +184,8 @@ test("a disconnected portal's write waits, and goes at once with new credentials
   expect([(await api.get("/writes/1")).status, inHubSpot(contact)]).toEqual(["done", "pro"]);
 });
 
-test("a portal over its limit delays no other's backfill, and the figures show both", async () => {
-  const { fake, context, a, b, connect } = await setUp({ objects: { contact: { properties: ["email"] } } });
-  for (const { portal } of [a, b]) {
-    portal.now = () => T0;
-    for (let n = 0; n < 3; n++) portal.create("0-1", { email: `p${n}@example.test` });
-  }
-  fake.intercept = (_path, _reply, portalId) => (portalId === a.portal.id ? ODD_REPLIES.dailyLimit : undefined);
-  await Promise.all([connect(a), connect(b)]);
-  await drain(context, "definitions", "schedules", "syncs");
-
-  const calls = fake.calls.filter(({ portalId }) => portalId === b.portal.id).length;
-  expect(await withActivity(context.db, [await getPortal(context, A), await getPortal(context, B)])).toMatchObject([
-    { records: 0, lastSyncAt: null, callsToday: 1, limitedUntil: expect.any(Date) },
-    { records: 3, lastSyncAt: expect.any(Date), callsToday: calls, limitedUntil: null, lastWebhookAt: null },
-  ]);
-  await context.sql`update ratchet.portals set first_seen_at = now() - interval '5000 s'`;
-  const metrics = await renderMetrics(context);
-  expect(metrics).toMatch(/^ratchet_oldest_sync_age_seconds 50\d\d/m);
-  expect(metrics).toContain('ratchet_portals{connection="connected"} 2');
-});
-
-test("a portal that hangs delays no other's address look-ups", async () => {
-  const { fake, context, a, b, connect } = await setUp();
-  await Promise.all([connect(a), connect(b)]);
-  const optOuts = [a, b].map(({ portal }) => {
-    const { id } = portal.create("0-1", { email: "mira@example.test" });
-    return edit(id, Date.now(), "hs_email_optout", "true", { portalId: portal.id });
-  });
-  await feed(context, optOuts);
-  await context.sql`update ratchet.address_lookups set due_at = now()`;
-  let answer = () => {};
-  const hanging = new Promise((resolve) => (answer = resolve));
-  fake.intercept = (_path, _reply, portalId) => (portalId === a.portal.id ? hanging : undefined);
-
-  const job = context.jobs.find(({ queue }) => queue.name === "addresses");
-  const [slow, quick] = (await job.lanes(context)).map((lane) => job.run(context, lane));
-  await quick;
-  expect(await context.sql`select portal_id::text from ratchet.address_lookups`.values()).toEqual([[A]]);
-  answer();
-  await slow;
-});
-
-test("a portal that hangs holds up no column of the typed tables", async () => {
-  const { fake, context, a, b, connect } = await setUp({ objects: { contact: { properties: ["email"] } } });
-  await Promise.all([connect(a), connect(b)]);
-  fake.intercept = (_path, _reply, portalId) => (portalId === a.portal.id ? new Promise(() => {}) : undefined);
-  await drain(context, "layouts");
-  expect(fake.abandoned).toBe(0);
-  expect(await context.sql`select email from hubspot.contacts`).toEqual([]);
-});
-
-test("a privacy request asks every portal, and names one that it cannot ask", async () => {
-  const { context, a, b, connect } = await setUp();
-  await Promise.all([connect(a), connect(b)]);
-  for (const { portal } of [a, b]) portal.create("0-1", { email: "mira@example.test" });
-  const preview = () => previewSubject(context, { email: "mira@example.test" });
-  expect(await preview()).toMatchObject({ contacts: [{ portalId: A }, { portalId: B }], warning: null });
-  a.uninstalled = true;
-  for (const _ of [1, 2]) {
-    expect(await preview()).toMatchObject({ contacts: [{ portalId: B }], warning: expect.stringContaining(A) });
-  }
-});
-
 test("a purged portal takes credentials only once its purge is done, from the setting too", async () => {
-  const { context, put, a, b, connect, serverWith } = await setUp();
+  const { context, put, a, b, connect, serverWith } = await withTwoPortals();
   await Promise.all([connect(a), connect(b)]);
   for (const id of [A, B]) await purgePortal(context, ADMIN, id);
   expect(await hubspotFor(context, A)).toBeUndefined();
@@ -293,7 +202,7 @@ test("a purged portal takes credentials only once its purge is done, from the se
 });
 
 test("of a stored token and the setting, the one that works is used", async () => {
-  const { context, a, connect, serverWith } = await setUp();
+  const { context, a, connect, serverWith } = await withTwoPortals();
   const withToken = await serverWith({ HUBSPOT_ACCESS_TOKEN: a.staticToken });
   await read(withToken);
   await connect(a);
@@ -301,13 +210,4 @@ test("of a stored token and the setting, the one that works is used", async () =
   await context.sql`update ratchet.portal_credentials set disconnected_at = now()`;
   await read(withToken);
   expect(await alertsOf(withToken)).toEqual([]);
-});
-
-test("metrics have a series for each processor and endpoint", async () => {
-  const context = await newContext({ RATCHET_ALLOW_PRIVATE_ENDPOINTS: "true" });
-  await apiOf(context).call("POST", "/endpoints", { url: "http://127.0.0.1:9/never-sent-to" });
-  await feed(context, [edit(1, T0, "hs_email_optout", "true")]);
-  const metrics = await renderMetrics(context);
-  expect(metrics).toContain('ratchet_processor_waiting{processor="email-opt-out"} 1');
-  expect(metrics).toContain('ratchet_endpoint_backlog{endpoint="1"} 1');
 });

@@ -8,15 +8,14 @@ import { listErasures, retryErasures } from "@/lib/features/privacy/list-erasure
 import { getBacklog } from "@/lib/queue/health";
 import { getRecord } from "@/lib/store/get-record";
 import { newContext } from "../support/database";
-import { drain, edit, feed, item, PORTAL, store, T0 } from "../support/notifications";
+import { drain, edit, feed, item, merge, PORTAL, store, T0 } from "../support/notifications";
 import { anyEdit } from "../support/processors";
 import { ADMIN, addEndpoint, newRelayContext, skipWaits } from "../support/relay";
 import { bodyOf, miscounted, tablesHolding } from "../support/traces";
 
 const ADDRESS = "quillon@example.test";
 const erasure = (id = 1) => [item("contact.privacyDeletion", id, T0 + 10)];
-const merge = (survivor, loser, more) =>
-  item("contact.merge", survivor, T0 + 2, { primaryObjectId: survivor, mergedObjectIds: [loser], ...more });
+
 const settle = (context) => drain(context, "batches", "erasures", "runs", "deliveries", "replays");
 const recordOf = (context, objectId, portalId = PORTAL, objectType = "0-1") =>
   getRecord(context, { portalId, objectType, objectId: String(objectId) });
@@ -29,8 +28,8 @@ test("in any order of arrival, no trace is left of anyone merged with her, and h
     [edit(1, T0, "email", "Quillon@example.test", { attemptNumber: 1 })],
     [edit(1, T0 + 1, "hs_email_optout", "true")],
     [edit(3, T0, "lastname", "Quillon-Old"), edit(4, T0, "lastname", "Quillon-New")],
-    [merge(1, 3)],
-    [merge(4, 1)],
+    [merge(3, 1, T0 + 2)],
+    [merge(1, 4, T0 + 2)],
     [item("contact.nickname", 1, T0, { nickname: "Quillon" }), edit(1, "yesterday", "lastname", "Quillon")],
     [item("contact.restore", 1, T0 + 20)],
     erasure(),
@@ -187,7 +186,7 @@ test.each([
 test.each(["before", "after"])("an id merged with her %s is hidden without waiting for the job", async (when) => {
   const context = await newRelayContext();
   const endpoint = await addEndpoint(context);
-  const merged = [edit(4, T0, "lastname", "Quillon"), merge(3, 4), merge(1, 3), merge(5, 6)];
+  const merged = [edit(4, T0, "lastname", "Quillon"), merge(4, 3, T0 + 2), merge(3, 1, T0 + 2), merge(6, 5, T0 + 2)];
   await feed(context, ...(when === "before" ? [merged, erasure()] : [erasure(), merged]));
   await drain(context, "deliveries");
   expect(JSON.stringify(endpoint.accepted())).not.toContain("Quillon");

@@ -11,21 +11,13 @@ import { batchQueue } from "@/lib/features/intake/store-batch";
 import { framesOf } from "@/lib/platform/frames";
 import { listFailureGroups, listFailures } from "@/lib/queue/failures";
 import { choresJob } from "@/lib/queue/job";
-import { newContext } from "../support/database";
-import { drain, edit, feed, item, PORTAL, store, T0 } from "../support/notifications";
+import { leaveOpen, newContext } from "../support/database";
+import { drain, feed, item, PORTAL, stageEdits, store, T0 } from "../support/notifications";
 import { allRuns, anyEdit, retryNow, tryProcessor } from "../support/processors";
 import { eventually } from "../support/wait";
 
-const edits = (count, value = "lead", from = 1) =>
-  Array.from({ length: count }, (_, n) => edit(from + n, T0, "stage", value));
 const openAlerts = async (context) => (await listOpenAlerts(context)).map(({ kind }) => kind);
 const executing = (query, more) => anyEdit({ process: async ({ tx }) => void (await tx.execute(query)), ...more });
-
-async function lock(context, table) {
-  const holder = await context.sql.reserve();
-  await holder.unsafe(`begin; lock ${table}`);
-  return () => holder`rollback`.finally(() => holder.release());
-}
 
 test("ordinary values can be passed to sql", async () => {
   const context = await newContext();
@@ -34,9 +26,9 @@ test("ordinary values can be passed to sql", async () => {
   const query = sql`
     insert into notes select ${at}, ${['a"', undefined]}, ${[at]}, ${[1, "b"]}, ${{ id: 1n, at }}, ${2n ** 60n}, ${undefined}
     where 1 in ${[1, 2]} and 1 not in ${[]} and not 1 in ${[]} and 2 = any(${[1, 2]}) and ${at} + interval '1 s' > ${at}`;
-  expect(await tryProcessor(context, executing(query), edits(1))).toEqual(["done"]);
+  expect(await tryProcessor(context, executing(query), stageEdits(1))).toEqual(["done"]);
   const plain = drizzleSql`update notes set at = ${at}, doc = doc || ${{ more: true }}`;
-  expect(await tryProcessor(context, executing(plain), edits(1, "lead", 2))).toEqual(["done"]);
+  expect(await tryProcessor(context, executing(plain), stageEdits(1, "lead", 2))).toEqual(["done"]);
   expect(
     await context.sql`select at = ${at.toISOString()} and ats = array[at] as dates, tags, list, doc, big::text, nothing from notes`,
   ).toEqual([
@@ -67,7 +59,9 @@ test.each([
   ["makes its transaction read-only", executing(sql`set transaction read only`)],
 ])("a processor that %s has failed", async (_, processor) => {
   const context = await newContext();
-  expect(await tryProcessor(context, processor, edits(2))).toEqual(Array(2).fill(expect.stringMatching(/^failed/)));
+  expect(await tryProcessor(context, processor, stageEdits(2))).toEqual(
+    Array(2).fill(expect.stringMatching(/^failed/)),
+  );
   expect(await openAlerts(context)).toEqual(["processor-failing"]);
   expect((await checkJobs(context)).status).toBe("FAIL");
 });
@@ -81,9 +75,9 @@ test("a processor has its own connections, and may be silent for as long as its 
     expect(session).toEqual({ name: "ratchet +90 s", limit: "0" });
   };
   const processor = anyEdit({ process, timeoutMs: 90_000 });
-  expect(await tryProcessor(context, processor, edits(1))).toEqual(["done"]);
+  expect(await tryProcessor(context, processor, stageEdits(1))).toEqual(["done"]);
   await context.processorDb.$client.end();
-  await expect(tryProcessor(context, processor, edits(1, "lead", 2))).rejects.toThrow(/CONNECTION_ENDED/);
+  await expect(tryProcessor(context, processor, stageEdits(1, "lead", 2))).rejects.toThrow(/CONNECTION_ENDED/);
   expect(await allRuns(context)).toMatchObject([{ status: "done" }, { status: "pending", failures: 0 }]);
 });
 
@@ -100,7 +94,7 @@ test("a processor's errors are grouped by their wording, and keep their frames",
   const process = async ({ runs: [{ notification }] }) => {
     throw new Error(messages[notification.objectId - 1](notification));
   };
-  await tryProcessor(context, anyEdit({ process }), [...edits(5), ...edits(1, "closed won", 6)]);
+  await tryProcessor(context, anyEdit({ process }), [...stageEdits(5), ...stageEdits(1, "closed won", 6)]);
   const groups = await listFailureGroups(context);
   expect(groups.map(({ count }) => count)).toEqual([2, 2, 1, 1]);
   for (const { cause } of groups) expect(cause).toMatch(/^Error:[\da-f]{4}$/);
@@ -118,15 +112,17 @@ test.each([
   ["update ratchet.runs set plan = 1", "A column is missing (42703, runs.plan)."],
   ['select "mira@example.test"', "A column is missing (42703)."],
 ])("%s says what is missing", async (query, message) => {
-  expect(await tryProcessor(await newContext(), executing(sql.raw(query)), edits(1))).toEqual([`failed: ${message}`]);
+  expect(await tryProcessor(await newContext(), executing(sql.raw(query)), stageEdits(1))).toEqual([
+    `failed: ${message}`,
+  ]);
 });
 
 test("a run that waits for a lock uses up no attempt, and is seen", async () => {
   const context = await newContext();
   await context.sql`create table orders ()`;
-  const unlock = await lock(context, "orders");
+  const unlock = await leaveOpen(context, "lock orders");
   await expect(
-    tryProcessor(context, executing(sql`select from orders`, { timeoutMs: 2000 }), edits(2)),
+    tryProcessor(context, executing(sql`select from orders`, { timeoutMs: 2000 }), stageEdits(2)),
   ).rejects.toThrow();
   await unlock();
   await watch(context);
@@ -140,14 +136,14 @@ test("a run that waits for a lock uses up no attempt, and is seen", async () => 
 test("a run that asks to wait is neither failing nor stuck", async () => {
   const context = await newContext();
   const process = async ({ runs }) => runs.map((run) => wait(run, "The order is not there yet.", 60_000));
-  expect(await tryProcessor(context, anyEdit({ process }), edits(1))).toEqual(["waiting"]);
+  expect(await tryProcessor(context, anyEdit({ process }), stageEdits(1))).toEqual(["waiting"]);
   expect((await checkJobs(context)).status).toBe("ok");
 });
 
 test("a batch that waits for a lock uses up no attempt, and is seen", async () => {
   const context = await newContext();
-  const unlock = await lock(context, "ratchet.records");
-  const blocked = expect(feed(context, edits(2))).rejects.toThrow();
+  const unlock = await leaveOpen(context, "lock ratchet.records");
+  const blocked = expect(feed(context, stageEdits(2))).rejects.toThrow();
   await eventually(async () => /ratchet.records is locked/.test((await checkJobs(context)).message));
   await blocked;
   await unlock();
@@ -177,12 +173,12 @@ test("an import whose every item fails holds back no live edit, and goes on by i
   const context = await newContext();
   const mirrored = async () => (await context.sql`select from ratchet.properties`).length;
   await context.sql`alter table ratchet.records add constraint no_poison check (properties::text !~ '"poison"')`;
-  for (let batch = 1; batch <= 5; batch++) await store(context, edits(100, "poison", batch * 100));
-  await store(context, edits(1));
+  for (let batch = 1; batch <= 5; batch++) await store(context, stageEdits(100, "poison", batch * 100));
+  await store(context, stageEdits(1));
   await batchesJob.run(context, "all");
   expect(await mirrored()).toBe(1);
 
-  await store(context, edits(1, "lead", 2));
+  await store(context, stageEdits(1, "lead", 2));
   await batchesJob.run(context, "all");
   expect([await mirrored(), await openAlerts(context)]).toEqual([2, ["batches-failing"]]);
   expect(await context.sql`select from ratchet.batches where failures > 0`).toHaveLength(1);

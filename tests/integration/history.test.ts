@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { emptySensitiveValues } from "@/lib/features/definitions/empty-values";
 import { exportPerson } from "@/lib/features/privacy/export-person";
 import { retentionChore } from "@/lib/features/retention/feature";
+import { MINUTE_MS } from "@/lib/platform/durations";
 import { transact } from "@/lib/platform/platform";
 import { addHistory, valuesAt } from "@/lib/store/history";
 import { lockMirror } from "@/lib/store/locks";
@@ -11,7 +12,6 @@ import { newRoleName, runAs } from "../support/roles";
 import { tablesHolding } from "../support/traces";
 
 const KEY = { portalId: PORTAL, objectType: "0-1", objectId: "1" };
-const MINUTE = 60_000;
 
 function tell(context, property, ...values) {
   const entries = values.map(([value, ms]) => ({ ...KEY, property, value, occurredAt: new Date(T0 + ms) }));
@@ -28,18 +28,18 @@ async function historyOf({ sql }, property) {
 
 test("webhooks in any order and HubSpot's history make one row for each value", async () => {
   const context = await newContext();
-  await feed(context, [edit(1, T0 + 3 * MINUTE, "stage", "a")], [edit(1, T0 + MINUTE, "stage", "b")]);
-  await tell(context, "stage", ["a", 0], ["b", MINUTE + 40], ["", 2 * MINUTE], ["a", 3 * MINUTE]);
+  await feed(context, [edit(1, T0 + 3 * MINUTE_MS, "stage", "a")], [edit(1, T0 + MINUTE_MS, "stage", "b")]);
+  await tell(context, "stage", ["a", 0], ["b", MINUTE_MS + 40], ["", 2 * MINUTE_MS], ["a", 3 * MINUTE_MS]);
   await tell(context, "stage", ["a", 0]);
   expect(await historyOf(context, "stage")).toEqual([
-    ["a", 0, MINUTE],
-    ["b", MINUTE, 2 * MINUTE],
-    [null, 2 * MINUTE, 3 * MINUTE],
-    ["a", 3 * MINUTE, null],
+    ["a", 0, MINUTE_MS],
+    ["b", MINUTE_MS, 2 * MINUTE_MS],
+    [null, 2 * MINUTE_MS, 3 * MINUTE_MS],
+    ["a", 3 * MINUTE_MS, null],
   ]);
   expect(await valuesAt(context.db, KEY, new Date(T0 - 1))).toEqual({});
-  expect(await valuesAt(context.db, KEY, new Date(T0 + MINUTE))).toEqual({
-    stage: { value: "b", occurredAt: new Date(T0 + MINUTE).toISOString(), withheld: false },
+  expect(await valuesAt(context.db, KEY, new Date(T0 + MINUTE_MS))).toEqual({
+    stage: { value: "b", occurredAt: new Date(T0 + MINUTE_MS).toISOString(), withheld: false },
   });
 
   const role = newRoleName();
@@ -57,7 +57,7 @@ test("a change that the API spells in another way is not repeated, and a tie end
     await tell(context, name, [read, 2]);
     expect(await historyOf(context, name)).toEqual([[sent, 0, null]]);
   }
-  await feed(context, [edit(1, T0, "version", "1.1"), edit(1, T0 + MINUTE, "version", "1.10")]);
+  await feed(context, [edit(1, T0, "version", "1.1"), edit(1, T0 + MINUTE_MS, "version", "1.10")]);
   expect(await historyOf(context, "version")).toHaveLength(2);
 
   await feed(context, [edit(1, T0, "tied", "a"), edit(1, T0, "tied", "B")]);

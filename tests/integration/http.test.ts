@@ -1,8 +1,10 @@
 import { expect, test } from "vitest";
 import { recordNewsletterTypes } from "@/lib/features/consent/email-types";
+import { renderMetrics } from "@/lib/features/metrics/metrics";
+import { apiOf } from "../support/api";
 import { newServer } from "../support/command";
 import { newContext, newDatabase } from "../support/database";
-import { edit, T0 } from "../support/notifications";
+import { edit, feed, T0 } from "../support/notifications";
 import { feedAndRun } from "../support/processors";
 
 const start = async () => newServer({ DATABASE_URL: await newDatabase() });
@@ -103,4 +105,13 @@ test("a mailer's view follows a corrected newsletter id from the start", async (
   expect(await flags()).toEqual([[false]]);
   await newServer({ DATABASE_URL: context.settings.DATABASE_URL, HUBSPOT_NEWSLETTER_SUBSCRIPTION_TYPE_ID: "5" });
   expect(await flags()).toEqual([[true]]);
+});
+
+test("metrics have a series for each processor and endpoint", async () => {
+  const context = await newContext({ RATCHET_ALLOW_PRIVATE_ENDPOINTS: "true" });
+  await apiOf(context).call("POST", "/endpoints", { url: "http://127.0.0.1:9/never-sent-to" });
+  await feed(context, [edit(1, T0, "hs_email_optout", "true")]);
+  const metrics = await renderMetrics(context);
+  expect(metrics).toContain('ratchet_processor_waiting{processor="email-opt-out"} 1');
+  expect(metrics).toContain('ratchet_endpoint_backlog{endpoint="1"} 1');
 });

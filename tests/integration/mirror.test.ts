@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { connect } from "@/db/client";
 import { migrate } from "@/db/migrate";
 import { newContext, newDatabase } from "../support/database";
-import { edit, feed, item, T0 } from "../support/notifications";
+import { edit, feed, item, merge, T0 } from "../support/notifications";
 
 const record = async ({ sql }, id) => (await sql`select * from hubspot_records where object_id = ${id}`)[0];
 const outcomes = async ({ sql }) => (await sql`select outcome from ratchet.notifications order by id`.values()).flat();
@@ -11,8 +11,7 @@ const links = ({ sql }, id) =>
   sql`select to_object_id, is_primary from hubspot_associations where object_id = ${id} order by 1`
     .values()
     .then(Array.from);
-const merge = (at, primaryObjectId, mergedObjectIds, newObjectId) =>
-  item("contact.merge", primaryObjectId, at, { primaryObjectId, mergedObjectIds, newObjectId });
+
 const link = (at, more) =>
   item("object.associationChange", undefined, at, {
     ...{ fromObjectTypeId: "0-1", fromObjectId: 1, toObjectTypeId: "0-2", toObjectId: 9, associationRemoved: false },
@@ -133,11 +132,15 @@ test("an edit never revives a deleted record, and a restore does", async () => {
 
 test("merge chains are followed to their end, and a loop ends too", async () => {
   const context = await newContext();
-  await feed(context, [merge(T0 + 1, 4, [3], null), item("contact.deletion", 2, T0)], [merge(T0, 1, [2], 3)]);
+  await feed(
+    context,
+    [merge(3, 4, T0 + 1, { newObjectId: null }), item("contact.deletion", 2, T0)],
+    [merge(2, 1, T0, { newObjectId: 3 })],
+  );
   for (const id of [1, 2, 3]) expect(await record(context, id)).toMatchObject({ status: "merged", merged_into: "4" });
   expect((await record(context, 4)).status).toBe("active");
 
-  await feed(context, [merge(T0, 7, [8], 7), merge(T0 + 1, 8, [7], 8)]);
+  await feed(context, [merge(8, 7, T0, { newObjectId: 7 }), merge(7, 8, T0 + 1, { newObjectId: 8 })]);
   expect((await record(context, 7)).merged_into).toBe("8");
 });
 
@@ -196,7 +199,7 @@ test("the released views work for a role that may read nothing else", async () =
     edit(contact, T0, "email", "a@example.test"),
     edit(9, T0, "name", "Acme", { subscriptionType: "company.propertyChange" }),
     link(T0, { fromObjectId: contact, associationTypeId: 1 }),
-    merge(T0, contact, [2], null),
+    merge(2, contact, T0, { newObjectId: null }),
   ]);
   const customers = `select object_id, properties ->> 'email' as email from hubspot_records
     where object_type = '0-1' and status = 'active' and properties ->> 'lifecyclestage' = 'customer'`;

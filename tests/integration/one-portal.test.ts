@@ -20,8 +20,8 @@ import { drain, edit, feed, item, PORTAL, store, T0 } from "../support/notificat
 import { everyItem } from "../support/pages";
 import { addEndpoint, newRelayContext } from "../support/relay";
 import { newReleasedDatabase } from "../support/released-database";
+import { ADMIN } from "../support/syncs";
 
-const ADMIN = { name: "admin@example.test", role: "admin" };
 const change = (portalId, objectId, more) => edit(objectId, T0, "a", "b", { portalId, ...more });
 const idsOf = async (list) => (await everyItem(list)).map(({ id }) => Number(id));
 

@@ -5,11 +5,10 @@ import { laneOf } from "@/lib/features/intake/lanes";
 import { requestErasure } from "@/lib/features/privacy/request-erasure";
 import { startReplay } from "@/lib/features/replay/manage";
 import { retentionChore } from "@/lib/features/retention/feature";
-import { newContext } from "../support/database";
+import { leaveOpen, newContext } from "../support/database";
 import { drain, edit, feed, item, store, T0 } from "../support/notifications";
 import { allRuns, anyEdit } from "../support/processors";
 import { ADMIN } from "../support/syncs";
-import { leaveOpen } from "../support/tables";
 import { bodyOf, tablesHolding } from "../support/traces";
 import { eventually, untilBlocked } from "../support/wait";
 

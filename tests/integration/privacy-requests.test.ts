@@ -10,7 +10,7 @@ import { listAuditEntries } from "@/lib/platform/audit";
 import { getRecord } from "@/lib/store/get-record";
 import { newContext } from "../support/database";
 import { newHubSpot } from "../support/hubspot";
-import { drain, edit, feed, item, PORTAL, store, T0 } from "../support/notifications";
+import { drain, edit, feed, item, merge, PORTAL, store, T0 } from "../support/notifications";
 import { anyEdit } from "../support/processors";
 import { ADMIN, addEndpoint, newRelayContext } from "../support/relay";
 import { rowsRead } from "../support/rows-read";
@@ -84,7 +84,7 @@ test("an export holds all about one person and nothing about another, and no val
     context,
     [address, edit(2, T0, "lastname", "Bystander"), edit(3, T0, "lastname", "Quillon-Old")],
     [address, edit(1, T0 + 1, "hs_email_optout", "true"), edit(1, "never", "lastname", "Quillon-Unread")],
-    [item("contact.merge", 1, T0 + 2, { primaryObjectId: 1, mergedObjectIds: [3] })],
+    [merge(3, 1, T0 + 2)],
     `${ADDRESS} and Bystander`,
   );
   await drain(context, "runs", "deliveries");
@@ -244,12 +244,9 @@ test("while HubSpot is away, what is known is erased with a warning, and nobody 
   });
 });
 
-const merge = (survivor, loser, at) =>
-  item("contact.merge", survivor, at, { primaryObjectId: survivor, mergedObjectIds: [loser] });
-
 test("an admin's erasure reaches processors and endpoints once for each id, as a privacy deletion", async () => {
   const context = await newRelayContext();
-  await feed(context, [edit(1, T0, "email", ADDRESS), merge(1, 3, T0)]);
+  await feed(context, [edit(1, T0, "email", ADDRESS), merge(3, 1, T0)]);
   const endpoint = await addEndpoint(context);
   const processed = [];
   const process = async ({ runs }) => void processed.push(...runs.map(({ notification }) => notification.objectId));
@@ -271,8 +268,8 @@ test("an admin's erasure reaches processors and endpoints once for each id, as a
 test.each(["apart", "together"])("only a later merge is reported as spreading an erasure, arriving %s", async (how) => {
   const context = await newContext();
   const stories = [
-    [merge(3, 4, T0), merge(1, 3, T0 + 1), item("contact.privacyDeletion", 1, T0 + 2)],
-    [item("contact.privacyDeletion", 5, T0), merge(6, 5, T0 + 1), merge(6, 5, T0 + 1)],
+    [merge(4, 3, T0), merge(3, 1, T0 + 1), item("contact.privacyDeletion", 1, T0 + 2)],
+    [item("contact.privacyDeletion", 5, T0), merge(5, 6, T0 + 1), merge(5, 6, T0 + 1)],
   ].flat();
   await feed(context, ...(how === "apart" ? stories.map((each) => [each]) : [stories]));
   expect([await statusOf(context, 4), await statusOf(context, 6)]).toEqual(["erased", "erased"]);

@@ -7,7 +7,7 @@ import { startReplay } from "@/lib/features/replay/manage";
 import { startLocalDriver } from "@/lib/queue/local-driver";
 import { createContext } from "@/lib/ratchet";
 import { newContext } from "../support/database";
-import { drain, edit, feed, T0 } from "../support/notifications";
+import { drain, edit, feed, T0, upTo } from "../support/notifications";
 import { allRuns, anyEdit, feedAndRun } from "../support/processors";
 import { ADMIN } from "../support/relay";
 import { eventually } from "../support/wait";
@@ -91,7 +91,6 @@ function startHanging(context, names, hangs) {
   return { hanging, stop: () => Promise.all([gate.release(), driver.stop()]) };
 }
 
-const upTo = (count) => Array.from({ length: count }, (_, index) => index + 1);
 const editsOn = (portalId) => upTo(3).map((id) => edit(id, T0, "stage", "lead", { portalId }));
 const doneWhere = (context, where) => async () =>
   (await context.db.execute(sql`select bool_and(status = 'done') as all from ratchet.runs where ${where}`))[0].all;

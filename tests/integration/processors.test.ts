@@ -8,12 +8,11 @@ import { planSubscriptions } from "@/lib/features/subscriptions/subscriptions";
 import { listFailureGroups, listFailures } from "@/lib/queue/failures";
 import { getRecord } from "@/lib/store/get-record";
 import { newContext } from "../support/database";
-import { drain, edit, feed, item, PORTAL, T0 } from "../support/notifications";
+import { drain, edit, feed, item, PORTAL, stageEdits, T0 } from "../support/notifications";
 import { allRuns, anyEdit, feedAndRun, retryNow, tryProcessor } from "../support/processors";
 import { ADMIN } from "../support/relay";
 import { eventually } from "../support/wait";
 
-const edits = (count) => Array.from({ length: count }, (_, index) => edit(index + 1, T0, "stage", "lead"));
 const idsOf = (runs) => runs.map(({ notification }) => Number(notification.objectId));
 const write = (tx, runs) => tx.execute(sql`insert into written select unnest(${sql.param(idsOf(runs))}::int[])`);
 const written = async (context) => (await context.sql`select id from written order by id`).map(({ id }) => id);
@@ -48,7 +47,10 @@ test("a batch's runs share one read and one transaction, a portal at a time", as
     read: async ({ notifications }) => notifications.length,
     process: async ({ runs, found }) => void calls.push([runs.length, found]),
   });
-  await tryProcessor(await newContext(), processor, [...edits(90), edit(1, T0 + 1, "stage", "x", { portalId: 5 })]);
+  await tryProcessor(await newContext(), processor, [
+    ...stageEdits(90),
+    edit(1, T0 + 1, "stage", "x", { portalId: 5 }),
+  ]);
   expect(calls).toEqual([
     [90, 90],
     [1, 1],
@@ -73,17 +75,21 @@ test.each([
 ])("one run of 90 that %s is rolled back alone", async (_, constraint, fault) => {
   const context = await withTable(constraint);
   const processor = anyEdit({ process: async ({ tx, runs }) => void (await write(tx, runs)), ...fault });
-  const outcomes = await tryProcessor(context, processor, edits(90));
+  const outcomes = await tryProcessor(context, processor, stageEdits(90));
 
   expect(outcomes.splice(44, 1)[0]).toMatch(constraint ? /^failed: A write broke a constraint/ : "failed: Not 45");
   expect(outcomes).toEqual(Array(89).fill("done"));
-  expect(await written(context)).toEqual(edits(90).flatMap(({ objectId }) => (objectId === 45 ? [] : objectId)));
+  expect(await written(context)).toEqual(stageEdits(90).flatMap(({ objectId }) => (objectId === 45 ? [] : objectId)));
   expect((await allRuns(context)).map(({ attempts }) => attempts.length)).toEqual(Array(90).fill(1));
 });
 
 test("a run is retried for about a day with every attempt kept, alerts on the way, and then stays failed", async () => {
   const context = await newContext();
-  await tryProcessor(context, anyEdit({ process: () => Promise.reject(new TypeError("<b>Broken</b>")) }), edits(1));
+  await tryProcessor(
+    context,
+    anyEdit({ process: () => Promise.reject(new TypeError("<b>Broken</b>")) }),
+    stageEdits(1),
+  );
   const [retrying] = await listFailureGroups(context);
   expect(retrying).toMatchObject({
     of: "runs",
@@ -122,7 +128,7 @@ test.each([
     kept = tx;
     await hang(tx);
   };
-  const outcomes = await tryProcessor(context, anyEdit({ process, timeoutMs: 1000 }), edits(3));
+  const outcomes = await tryProcessor(context, anyEdit({ process, timeoutMs: 1000 }), stageEdits(3));
 
   expect(outcomes).toEqual(["done", "failed: It took over 1 s.", "done"]);
   await expect(kept.execute(sql`insert into written values (2)`)).rejects.toThrow();
@@ -141,7 +147,7 @@ test("a processor that hangs holds back neither step 1 nor another processor", a
     timeoutMs: 80_000,
   });
   context.processors = [hanging, anyEdit()];
-  await feed(context, edits(1));
+  await feed(context, stageEdits(1));
   const stuck = drain(context, "runs");
   await eventually(() => release);
 
@@ -184,7 +190,7 @@ test("a processor hears of a privacy deletion, but gets none of that contact's v
 test("a waiting run goes to the processor that matches it today", async () => {
   const context = await newContext();
   context.processors = [anyEdit()];
-  await feed(context, edits(2));
+  await feed(context, stageEdits(2));
   context.processors = [anyEdit({ name: "newer", appliesTo: ({ objectId }) => objectId === "1" }), anyEdit()];
   await drain(context, "runs");
   expect(await allRuns(context)).toMatchObject([
@@ -239,7 +245,7 @@ test("with withRecord each run gets its record as the API gives it, in as many q
   await queriesFor([edit(1, T0 - 1, "city", "Oslo")]);
   const few = await queriesFor([edit(1, T0 + 1, "stage", "won"), edit(1, T0 + 2, "city", "Lima")]);
   expect(few).toBeGreaterThan(5);
-  expect(await queriesFor(edits(201).slice(1))).toBeLessThanOrEqual(few + 2);
+  expect(await queriesFor(stageEdits(201).slice(1))).toBeLessThanOrEqual(few + 2);
 
   expect(seen[1].record).toEqual(await getRecord(context, seen[1].notification));
   expect(seen[1].record.properties.city.value).toBe("Lima");
@@ -267,7 +273,7 @@ test.each([
 ])("a lock error from %s", async (_, query, failures) => {
   const [context, other] = [await withTable(), await withTable()];
   context.processors = [anyEdit({ process: (processing) => query(processing, other.db) })];
-  await feed(context, edits(1));
+  await feed(context, stageEdits(1));
   const locked = failures === 0 ? context : other;
   await locked.sql`insert into written values (1)`;
   const thrown = await locked.sql.begin(async (locker) => {
@@ -283,6 +289,6 @@ test.each([
 
 test("a processor that has only ever failed says when it last ran", async () => {
   const context = await newContext();
-  await tryProcessor(context, anyEdit({ process: () => Promise.reject(new Error("No")) }), edits(1));
+  await tryProcessor(context, anyEdit({ process: () => Promise.reject(new Error("No")) }), stageEdits(1));
   expect(await listProcessors(context)).toMatchObject([{ done: 0, failing: 1, lastRunAt: expect.any(Date) }]);
 });

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { exportLog } from "@/lib/features/records/export-log";
+import { HOUR_MS } from "@/lib/platform/durations";
 import { listNotifications, notificationsQuery } from "@/lib/store/list-notifications";
 import { getTraffic } from "@/lib/store/tally";
 import { countLog, walkLog } from "@/lib/store/walk-log";
@@ -8,7 +9,6 @@ import { newContext } from "../support/database";
 import { drain, edit, feed, item, PORTAL, store, T0 } from "../support/notifications";
 import { everyItem } from "../support/pages";
 
-const HOUR = 3_600_000;
 const list = (context, query) => listNotifications(context, notificationsQuery.parse(query));
 const everyPage = (context, query) => everyItem((cursor) => list(context, { ...query, cursor }));
 
@@ -19,20 +19,20 @@ test("any filter gives what a plain scan gives, in either direction, and is coun
   const change = fc
     .tuple(fc.nat(3), fc.nat(40), pick("propertyName"), pick("portalId"), pick("changeSource"))
     .map(([id, hour, name, portalId, changeSource]) =>
-      edit(id, T0 + hour * HOUR, name, "x", { portalId, changeSource }),
+      edit(id, T0 + hour * HOUR_MS, name, "x", { portalId, changeSource }),
     );
   for (const [index, batch] of fc.sample(fc.array(change, { maxLength: 8 }), { seed: 4, numRuns: 60 }).entries()) {
     // Gaps in the ids spread the batches over small blocks and large ones.
     await context.sql`select setval('ratchet.batches_id_seq', ${1 + index * 20 + Math.floor(index / 15) * 20_000})`;
     const id = await store(context, batch);
-    await context.sql`update ratchet.batches set received_at = ${new Date(T0 + (20 + index) * HOUR).toISOString()} where id = ${id}`;
+    await context.sql`update ratchet.batches set received_at = ${new Date(T0 + (20 + index) * HOUR_MS).toISOString()} where id = ${id}`;
     if (index % 7 === 3) await drain(context, "batches");
   }
   await drain(context, "batches");
   const log = await everyPage(context, {});
   expect(log).toHaveLength((await context.sql`select from ratchet.notifications`).length);
 
-  const time = fc.nat(80).map((hour) => new Date(T0 + hour * HOUR));
+  const time = fc.nat(80).map((hour) => new Date(T0 + hour * HOUR_MS));
   const filters = fc.record(
     {
       by: fc.constantFrom("received", "occurred"),
@@ -80,7 +80,7 @@ test("a stale notification names what beat it when it arrived", async () => {
   const context = await newContext();
   const stage = (ms, value) => edit(1, T0 + ms, "stage", value);
   await feed(context, [
-    ...[stage(HOUR, "b"), stage(0, "a"), stage(HOUR, "a"), stage(50 * HOUR, null), stage(2 * HOUR, "c")],
+    ...[stage(HOUR_MS, "b"), stage(0, "a"), stage(HOUR_MS, "a"), stage(50 * HOUR_MS, null), stage(2 * HOUR_MS, "c")],
     ...[item("contact.restore", 1, T0 + 1000), item("contact.deletion", 1, T0)],
   ]);
   expect((await everyPage(context, { outcome: "Stale" })).map(({ reason }) => reason).reverse()).toEqual([

@@ -5,21 +5,16 @@ import { getTimeline } from "@/lib/features/records/get-trails";
 import { getRecord } from "@/lib/store/get-record";
 import { notificationsQuery } from "@/lib/store/list-notifications";
 import { newContext } from "../support/database";
-import { edit, feed, item, PORTAL, T0 } from "../support/notifications";
+import { edit, feed, link, merge, PORTAL, T0 } from "../support/notifications";
 import { everyItem } from "../support/pages";
 
 const contact = (objectId) => ({ portalId: PORTAL, objectType: "0-1", objectId: String(objectId) });
-const merge = (from, into, at) => item("contact.merge", into, at, { primaryObjectId: into, mergedObjectIds: [from] });
-const link = (fromObjectId, toObjectId, more) =>
-  item("contact.associationChange", undefined, T0, {
-    ...{ associationType: "CONTACT_TO_COMPANY", fromObjectId, toObjectId, associationRemoved: false, ...more },
-  });
 
 test("a record lists every value, whatever its name, and its links from either end", async () => {
   const context = await newContext();
   await feed(context, [
     ...[edit(5, T0, "__proto__", "kept"), edit(5, T0, "city", ""), edit(5, T0, "ssn", "REDACTED")],
-    ...[link(5, 1, { isPrimaryAssociation: true }), link(5, 9), link(5, 8, { associationRemoved: true })],
+    ...[link(5, 1, T0, false, { isPrimaryAssociation: true }), link(5, 9, T0), link(5, 8, T0, true)],
   ]);
 
   const occurredAt = new Date(T0).toISOString();
@@ -40,7 +35,7 @@ test("a record lists every value, whatever its name, and its links from either e
 
 test("a survivor's profile has the values and links of the whole chain that was merged into it", async () => {
   const context = await newContext();
-  await feed(context, [edit(1, T0, "city", "Oslo"), link(1, 9), merge(1, 2, T0 + 1), merge(2, 3, T0 + 2)]);
+  await feed(context, [edit(1, T0, "city", "Oslo"), link(1, 9, T0), merge(1, 2, T0 + 1), merge(2, 3, T0 + 2)]);
 
   const { record, merged } = await getRecordProfile(context, contact(3));
   expect(record.properties).toEqual({});
@@ -92,7 +87,7 @@ test("a duplicate counts as the last arrival, however many came before it", asyn
 
 test("a merge is once in the timeline of each record that it joined or made, on the page of its time", async () => {
   const context = await newContext();
-  const merged = item("contact.merge", 1, T0 + 2, { primaryObjectId: 1, mergedObjectIds: [2], newObjectId: 3 });
+  const merged = merge(2, 1, T0 + 2, { newObjectId: 3 });
   await feed(context, [merged, ...[0, 2, 4, 6].map((ms) => edit(3, T0 + ms, "n", String(ms))), merge(3, 4, T0 + 5)]);
   const page = (id, query) => getTimeline(context, notificationsQuery.parse({ ...contact(id), limit: 1, ...query }));
   const merges = async (id, query) =>

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { deliveriesJob } from "@/lib/features/relay/job";
 import { deleteEndpoint } from "@/lib/features/relay/manage-endpoints";
-import { edit, feed, item, T0 } from "../support/notifications";
+import { edit, feed, item, merge, T0 } from "../support/notifications";
 import { ADMIN, addEndpoint, deliver, newRelayContext, skipWaits } from "../support/relay";
 import { closeAndCountReads } from "../support/rows-read";
 
@@ -10,9 +10,6 @@ const link = (from, to, at, associationRemoved, associationType = "CONTACT_TO_CO
   item(`${associationType.split("_")[0].toLowerCase()}.associationChange`, undefined, at, {
     ...{ fromObjectId: from, toObjectId: to, associationType, associationRemoved },
   });
-const merge = (id, survivor, at) =>
-  item("contact.merge", survivor, at, { primaryObjectId: survivor, mergedObjectIds: [id] });
-
 // Few records, values and times, so that ties and conflicts are the rule.
 const [id, at] = [fc.integer({ min: 1, max: 3 }), fc.integer({ min: T0, max: T0 + 3 })];
 const changes = fc.oneof(

@@ -7,10 +7,9 @@ import { pauseEndpoint, resumeEndpoint, updateEndpoint } from "@/lib/features/re
 import { getReplay } from "@/lib/features/replay/get-replays";
 import { cancelReplay, startReplay } from "@/lib/features/replay/manage";
 import { rangeSchema } from "@/lib/features/replay/request";
-import { drain, edit, feed, T0 } from "../support/notifications";
+import { drain, edit, feed, T0, upTo } from "../support/notifications";
 import { ADMIN, addEndpoint, deliver, newRelayContext, skipWaits } from "../support/relay";
 
-const upTo = (count) => Array.from({ length: count }, (_, index) => index + 1);
 const edits = (count, valueFor = () => "lead") => upTo(count).map((id) => edit(id, T0 + id, "stage", valueFor(id)));
 const acceptedIds = (endpoint) => endpoint.accepted().map(({ objectId }) => objectId);
 const refusing = (status) => (request) => (request.body.includes("poison") ? status : 200);

@@ -114,10 +114,7 @@ test("a batch's replay gets past dedupe: it takes what the batch repeated, once"
 
 test("a replay survives the death of its server, and nothing runs twice", async () => {
   const { context, seen } = await withProcessor();
-  const { processors } = context;
-  context.processors = [];
-  await feed(context, edits(2600));
-  context.processors = processors;
+  await feed({ ...context, processors: [] }, edits(2600));
   const { id } = await startReplay(context, ADMIN, range());
   const turn = (name, lane) => context.jobs.find((job) => job.queue.name === name).run(context, lane);
   await turn("replays");
@@ -127,6 +124,7 @@ test("a replay survives the death of its server, and nothing runs twice", async 
   const claims = await Promise.all([replayQueue, runQueue].map((queue) => claimDue(context.db, queue, { limit: 50 })));
   expect([seen.length, ...claims.map(({ ids }) => ids.length)]).toEqual([2500, 1, 50]);
 
+  const { processors } = context;
   const restarted = Object.assign(await newContext({ DATABASE_URL: context.settings.DATABASE_URL }), { processors });
   await restarted.sql`update ratchet.runs set due_at = now() where claim is not null`;
   expect(await finish(restarted, { id })).toMatchObject({ status: "done", done: 2600 });
@@ -135,10 +133,7 @@ test("a replay survives the death of its server, and nothing runs twice", async 
 
 test("progress counts only what has been tried, and live work goes first", async () => {
   const { context, seen } = await withProcessor();
-  const { processors } = context;
-  context.processors = [];
-  await feed(context, edits(5200));
-  context.processors = processors;
+  await feed({ ...context, processors: [] }, edits(5200));
   const { id } = await startReplay(context, ADMIN, range());
   await look(context);
   expect(await getReplay(context, Number(id))).toMatchObject({ status: "running", total: 5200, done: 0 });

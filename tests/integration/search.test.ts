@@ -11,7 +11,7 @@ import { hubspotUrlOf } from "@/lib/hubspot/record-links";
 import { readAddress } from "@/lib/platform/pasted";
 import { countLog } from "@/lib/store/walk-log";
 import { newContext } from "../support/database";
-import { drain, edit, edits, feed, item, PORTAL, store, T0 } from "../support/notifications";
+import { drain, edit, edits, feed, item, merge, PORTAL, store, T0 } from "../support/notifications";
 import { newReleasedDatabase } from "../support/released-database";
 import { tablesHolding } from "../support/traces";
 
@@ -167,10 +167,7 @@ test("search follows a new name, a merge, a property that turns sensitive, and a
   await feed(context, [...person(1, "Mira", "Holt"), ...person(2, "Ben", "Quist"), ...person(3, "Cleo", "Zorn")]);
   await searchChore.run(context);
 
-  await feed(context, [
-    edit(1, T0 + 1, "lastname", "Okafor"),
-    item("contact.merge", 1, T0 + 1, { primaryObjectId: 1, mergedObjectIds: [2], newObjectId: 1 }),
-  ]);
+  await feed(context, [edit(1, T0 + 1, "lastname", "Okafor"), merge(2, 1, T0 + 1, { newObjectId: 1 })]);
   expect([await idsFound(context, "holt"), await idsFound(context, "okafor")]).toEqual([[], [1]]);
   expect((await search(context, "quist")).records).toMatchObject([{ status: "merged", mergedInto: "1" }]);
 

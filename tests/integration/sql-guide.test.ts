@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { findReaderRole } from "@/lib/features/tables/reader-role";
+import { DAY_MS } from "@/lib/platform/durations";
 import { newContext } from "../support/database";
 import { newHubSpot } from "../support/hubspot";
 import { drain, T0 } from "../support/notifications";
@@ -8,7 +9,6 @@ import { runAs } from "../support/roles";
 import { feedTables } from "../support/tables";
 
 const [CONTACT, COMPANY, DEAL] = ["0-1", "0-2", "0-3"];
-const DAY = 86_400_000;
 
 test("the guide's four queries give the right answers to the role that only reads", async () => {
   const { portal, environment } = await newHubSpot();
@@ -25,9 +25,9 @@ test("the guide's four queries give the right answers to the role that only read
   portal.now = () => T0;
   const offer = { pipeline: "default", dealstage: "s0", hubspot_owner_id: "77" };
   const deals = ["100.5", "20", "3", "4000"].map((amount, n) => portal.create(DEAL, { ...offer, amount }, 9001 + n));
-  portal.edit(deals[0], { dealstage: "s1" }, T0 + DAY);
-  portal.edit(deals[0], { amount: "150" }, T0 + 2 * DAY);
-  portal.edit(deals[3], { dealstage: "s2" }, T0 + 3 * DAY);
+  portal.edit(deals[0], { dealstage: "s1" }, T0 + DAY_MS);
+  portal.edit(deals[0], { amount: "150" }, T0 + 2 * DAY_MS);
+  portal.edit(deals[3], { dealstage: "s2" }, T0 + 3 * DAY_MS);
   const [ada] = ["ada", "ben"].map((name) => portal.create(CONTACT, { email: `${name}@example.test` }));
   portal.link(ada, portal.create(COMPANY, { name: "Harbour" }), "primary");
   await drain(context, "definitions");

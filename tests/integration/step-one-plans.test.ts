@@ -3,7 +3,7 @@ import { getBacklogAge } from "@/lib/features/intake/list-batches";
 import { getBacklog } from "@/lib/queue/health";
 import { newContext, newDatabase } from "../support/database";
 import { fillLog, LARGE } from "../support/large-log";
-import { edit, feed, item } from "../support/notifications";
+import { edit, feed, item, merge } from "../support/notifications";
 import { closeAndCountReads } from "../support/rows-read";
 
 const SIZE = 40_000;
@@ -21,7 +21,7 @@ test("step 1 and the backlog read a few rows, however large the tables are", asy
   const batch = [
     edit(1, at, "email", "hot@example.test"),
     item("contact.deletion", 2, at),
-    item("contact.merge", 3, at, { primaryObjectId: 3, mergedObjectIds: [4] }),
+    merge(4, 3, at),
     item("contact.associationChange", undefined, at, {
       associationType: "CONTACT_TO_COMPANY",
       fromObjectId: 1,

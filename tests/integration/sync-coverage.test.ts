@@ -2,11 +2,9 @@ import { describe, expect, test } from "vitest";
 import { ODD_REPLIES } from "@/cli/demo/fake-hubspot/server";
 import { listOpenAlerts } from "@/lib/features/alerts/list-alerts";
 import { listMissing } from "@/lib/features/sync/missing";
+import { DAY_MS } from "@/lib/platform/durations";
 import { drain, edit, feed, item, PORTAL } from "../support/notifications";
 import { newSyncedPortal, repairsIn } from "../support/syncs";
-
-const HOUR = 3_600_000;
-const DAY = 24 * HOUR;
 
 describe("old records are no news", () => {
   test("before any webhook", async () => {
@@ -18,7 +16,7 @@ describe("old records are no news", () => {
   });
 
   test("after a failed backfill, though what changed since is", async () => {
-    const { fake, portal, context, sync, deliver } = await newSyncedPortal(30 * DAY);
+    const { fake, portal, context, sync, deliver } = await newSyncedPortal(30 * DAY_MS);
     portal.create("0-1");
     await deliver();
     portal.create("0-3", { amount: "1" });
@@ -33,7 +31,7 @@ describe("old records are no news", () => {
 });
 
 test("when a subscription began is still known once the log is pruned", async () => {
-  const { portal, context, sync, deliver } = await newSyncedPortal(30 * DAY);
+  const { portal, context, sync, deliver } = await newSyncedPortal(30 * DAY_MS);
   const contact = portal.create("0-1", { city: "Oslo" });
   await deliver();
   await context.sql`truncate ratchet.tallies, ratchet.notifications`;
@@ -43,7 +41,7 @@ test("when a subscription began is still known once the log is pruned", async ()
 });
 
 test("an edit that search shows 59 minutes late is repaired", async () => {
-  const { portal, sync } = await newSyncedPortal(DAY);
+  const { portal, sync } = await newSyncedPortal(DAY_MS);
   const contact = portal.create("0-1", { city: "Oslo" });
   await sync("backfill", { properties: ["city"] });
   portal.edit(contact, { city: "Rome" }, Date.now() - 59 * 60_000);
@@ -51,7 +49,7 @@ test("an edit that search shows 59 minutes late is repaired", async () => {
 });
 
 test("a calculated value is read daily, and makes no notification", async () => {
-  const { portal, context, sync, value } = await newSyncedPortal(DAY);
+  const { portal, context, sync, value } = await newSyncedPortal(DAY_MS);
   const deal = portal.create("0-3");
   portal.calculate(deal, "days_open", "1");
   await sync("backfill", { objectType: "deal", properties: ["days_open"] });
@@ -64,7 +62,7 @@ test("a calculated value is read daily, and makes no notification", async () => 
 
 describe("a missed deletion or restore", () => {
   test("is found where HubSpot refuses to list deleted records", async () => {
-    const { portal, sync, deliver, record } = await newSyncedPortal(DAY);
+    const { portal, sync, deliver, record } = await newSyncedPortal(DAY_MS);
     const [gone, back] = [portal.create("0-47"), portal.create("0-47")];
     portal.delete(back);
     await deliver();
@@ -76,7 +74,7 @@ describe("a missed deletion or restore", () => {
   });
 
   test("is warned of where HubSpot refuses to read them too", async () => {
-    const { fake, portal, sync, deliver, record } = await newSyncedPortal(DAY);
+    const { fake, portal, sync, deliver, record } = await newSyncedPortal(DAY_MS);
     const meeting = portal.create("0-47");
     await deliver();
     portal.delete(meeting);
@@ -87,7 +85,7 @@ describe("a missed deletion or restore", () => {
   });
 
   test("is found without going through a long list of deleted records", async () => {
-    const { fake, portal, sync } = await newSyncedPortal(DAY);
+    const { fake, portal, sync } = await newSyncedPortal(DAY_MS);
     for (let n = 0; n < 1500; n++) portal.delete(portal.create("0-3"));
     const deal = portal.create("0-3", { amount: "1" });
     await sync("backfill", { objectType: "deal", properties: ["amount"] });
@@ -98,7 +96,7 @@ describe("a missed deletion or restore", () => {
   });
 
   test("is found by a later pass where one cannot check every record, and says so", async () => {
-    const { portal, context, sync, deliver, record, skipWaits } = await newSyncedPortal(DAY);
+    const { portal, context, sync, deliver, record, skipWaits } = await newSyncedPortal(DAY_MS);
     portal.create("0-47");
     await deliver();
     await sync("reconcile");

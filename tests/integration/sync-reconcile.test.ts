@@ -1,11 +1,10 @@
 import { expect, test } from "vitest";
 import { getRecentDrift } from "@/lib/features/sync/drift";
 import { listSyncs } from "@/lib/features/sync/get-syncs";
+import { DAY_MS } from "@/lib/platform/durations";
 import { mayEmail } from "../support/consent";
 import { drain, edit, feed, item } from "../support/notifications";
 import { newSyncedPortal, repairsIn } from "../support/syncs";
-
-const DAY = 86_400_000;
 
 test("repairs what was missed, as notifications that processors get, and raises one alert", async () => {
   const { portal, context, sync, deliver } = await newSyncedPortal();
@@ -31,7 +30,7 @@ test("repairs what was missed, as notifications that processors get, and raises 
 });
 
 test("usually reads only what changed in HubSpot or in the log", async () => {
-  const { portal, context, sync, value } = await newSyncedPortal(DAY);
+  const { portal, context, sync, value } = await newSyncedPortal(DAY_MS);
   const contacts = Array.from({ length: 120 }, () => portal.create("0-1", { city: "Oslo" }));
   portal.delete(contacts[0]);
   await feed(context, portal.outbox.take());
@@ -46,7 +45,7 @@ test("usually reads only what changed in HubSpot or in the log", async () => {
 });
 
 test("loads what is older than the first webhook without calling it drift", async () => {
-  const { portal, context, sync, deliver, value } = await newSyncedPortal(30 * DAY);
+  const { portal, context, sync, deliver, value } = await newSyncedPortal(30 * DAY_MS);
   const old = portal.create("0-1", { city: "Oslo" });
   portal.link(old, portal.create("0-2"));
   portal.outbox.take();

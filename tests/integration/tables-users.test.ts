@@ -12,10 +12,10 @@ import { drizzleModule } from "@/lib/features/tables/drizzle";
 import { findIndexedIds } from "@/lib/features/tables/look-up";
 import { listFailureGroups } from "@/lib/queue/failures";
 import { newFolder } from "../support/command";
-import { newContext } from "../support/database";
+import { leaveOpen, newContext } from "../support/database";
 import { drain, edit, feed, item, PORTAL, T0 } from "../support/notifications";
 import { ADMIN } from "../support/syncs";
-import { define, feedTables, leaveOpen, retryTables, unfinished } from "../support/tables";
+import { define, feedTables, retryTables, unfinished } from "../support/tables";
 
 // What users do with their tables, and to them.
 

@@ -29,3 +29,18 @@ export async function newContext(environment = {}, givenConfig = {}) {
   onTestFinished(() => closeContext(context));
   return Object.assign(context, { sql: context.db.$client });
 }
+
+/** A user's transaction that has run `statement` and stays open until the function that this returns is called. */
+export async function leaveOpen({ sql }, statement) {
+  const session = await sql.reserve();
+  let isOpen = true;
+  const end = async () => {
+    if (!isOpen) return;
+    isOpen = false;
+    await session.unsafe("rollback");
+    session.release();
+  };
+  onTestFinished(end);
+  await session.unsafe(`begin; ${statement}`);
+  return end;
+}

@@ -33,9 +33,20 @@ export function edits(type, objectId, values, more = {}) {
   );
 }
 
-export function link(contactId, companyId, occurredAt, associationRemoved = false) {
+export function link(contactId, companyId, occurredAt, associationRemoved = false, more = {}) {
   const ends = { associationType: "CONTACT_TO_COMPANY", fromObjectId: contactId, toObjectId: companyId };
-  return item("contact.associationChange", undefined, occurredAt, { ...ends, associationRemoved });
+  return item("contact.associationChange", undefined, occurredAt, { ...ends, associationRemoved, ...more });
+}
+
+export function merge(from, into, occurredAt, more = {}) {
+  return item("contact.merge", into, occurredAt, { primaryObjectId: into, mergedObjectIds: [from], ...more });
+}
+
+export const upTo = (count) => Array.from({ length: count }, (_, index) => index + 1);
+
+/** An edit at T0 for each of `count` contacts, from the id `first` on. */
+export function stageEdits(count, value = "lead", first = 1) {
+  return upTo(count).map((nth) => edit(first + nth - 1, T0, "stage", value));
 }
 
 /** Stores a batch (a list of items, or the exact text) as the webhook would, and returns its id. */

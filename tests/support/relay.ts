@@ -5,7 +5,9 @@ import { newContext } from "./database";
 import { drain } from "./notifications";
 import { startReceiver } from "./receiver";
 
-export const ADMIN = { name: "ada@example.test", role: "admin" };
+import { ADMIN } from "./syncs";
+
+export { ADMIN };
 
 export function newRelayContext(environment = {}) {
   return newContext({ RATCHET_ALLOW_PRIVATE_ENDPOINTS: "true", ...environment });

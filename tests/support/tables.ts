@@ -1,4 +1,3 @@
-import { onTestFinished } from "vitest";
 import { getBacklog } from "@/lib/queue/health";
 import { newContext } from "./database";
 import { drain, edit, feed, PORTAL, T0 } from "./notifications";
@@ -30,21 +29,6 @@ export async function define({ sql }, objectType, types) {
     ...(type === "checkbox" ? { type: "enumeration", field_type: type } : { type, field_type: "" }),
   }));
   await sql`insert into ratchet.definitions ${sql(rows)}`;
-}
-
-/** A user's transaction that has run `statement` and stays open until the function that this returns is called. */
-export async function leaveOpen({ sql }, statement) {
-  const session = await sql.reserve();
-  let isOpen = true;
-  const end = async () => {
-    if (!isOpen) return;
-    isOpen = false;
-    await session.unsafe("rollback");
-    session.release();
-  };
-  onTestFinished(end);
-  await session.unsafe(`begin; ${statement}`);
-  return end;
 }
 
 export const withContacts = (contact = {}, environment = {}) =>
