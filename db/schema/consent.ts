@@ -1,9 +1,11 @@
-import { boolean, index, primaryKey, text, uniqueIndex } from "drizzle-orm/pg-core";
+import { sql } from "drizzle-orm";
+import { bigint, boolean, index, primaryKey, text, uniqueIndex } from "drizzle-orm/pg-core";
 import { bytes, bytewiseText, hubspotId, instant, ratchet } from "./columns";
 import { workColumns, workIndexes } from "./jobs";
 
 // A word is an opt-out or a lift. A mailbox is the keyed hash that all spellings of an address share.
-// None of these tables is pruned. The rules are in `db/sql/20_consent.sql`.
+// A doubt is an opt-out that stands in for an item which could not be taken in, and goes with that item.
+// Nothing else here is pruned. The rules are in `db/sql/20_consent.sql`.
 
 const contactKey = () => ({ contactId: hubspotId().notNull(), portalId: hubspotId().notNull() });
 
@@ -23,9 +25,15 @@ export const optOuts = ratchet.table(
     ...word(),
     /** A lift that cleared the flag, and did not set it to `false`. */
     blank: boolean().notNull().default(false),
+    /** The item that a doubt stands in for; 0 for any other word. */
+    itemId: bigint({ mode: "number" }).notNull().default(0),
   },
   (table) => [
-    primaryKey({ name: "opt_outs_key", columns: [table.contactId, table.portalId, table.emailType, table.occurredAt] }),
+    primaryKey({
+      name: "opt_outs_key",
+      columns: [table.contactId, table.portalId, table.emailType, table.occurredAt, table.itemId],
+    }),
+    index("opt_outs_doubts").on(table.itemId).where(sql`item_id > 0`),
   ],
 );
 
@@ -80,6 +88,7 @@ export const placedWords = ratchet.table(
     ...word(),
     /** A flag that is still `true` in the mirror, which no lift beats. */
     flagged: boolean().notNull(),
+    inDoubt: boolean().notNull().default(false),
     mailbox: bytewiseText().notNull(),
   },
   (table) => [
@@ -97,6 +106,8 @@ export const consents = ratchet.table(
     optedOut: boolean().notNull(),
     mailbox: bytewiseText().notNull(),
     emailType: bytewiseText().notNull(),
+    /** It is opted out by a doubt alone. */
+    inDoubt: boolean().notNull().default(false),
   },
   (table) => [primaryKey({ name: "consents_key", columns: [table.mailbox, table.emailType] })],
 );

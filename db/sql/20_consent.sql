@@ -49,7 +49,8 @@ end;
 
 -- The words of one person, who is these contacts, each at the mailboxes where it counts.
 create or replace function ratchet.words_of(portal bigint, person bigint[])
-returns table (contact_id bigint, mailbox text, email_type text, occurred_at timestamptz, opted_out boolean, flagged boolean)
+returns table (
+  contact_id bigint, mailbox text, email_type text, occurred_at timestamptz, opted_out boolean, flagged boolean, in_doubt boolean)
 language sql stable parallel safe
 begin atomic
   with rivals as materialized (
@@ -70,23 +71,26 @@ begin atomic
     )), 'infinity') as gone_at
     from unnest(person) as member),
 
+  -- A word stands until the next that is no doubt.
   said as materialized (
-    select word.*, first_known_at,
-      coalesce(lead(occurred_at) over (partition by contact_id, email_type order by occurred_at), 'infinity') as stands_until
+    select word.*, first_known_at, coalesce(min(occurred_at) filter (where not in_doubt) over later, 'infinity') as stands_until
     from unnest(person) as member,
       lateral (select min(known_at) from periods where holder = member) as own (first_known_at),
       lateral (
-        select contact_id, email_type, occurred_at, opted_out, blank from ratchet.opt_outs
+        select contact_id, email_type, occurred_at, opted_out, blank, item_id > 0 as in_doubt from ratchet.opt_outs
         where (contact_id, portal_id) = (member, portal) offset 0) as word
-    where opted_out or occurred_at < (select gone_at from gone)),
+    where opted_out or occurred_at < (select gone_at from gone)
+    window later as (
+      partition by contact_id, email_type order by occurred_at desc, in_doubt desc rows between unbounded preceding and 1 preceding)),
 
   -- An opt-out belongs to the address of its time, and is carried to each later one for as long as it stands.
   -- HubSpot does not announce the address that a merge moves, so until a contact has one, it borrows the others'.
+  -- A doubt may be of any earlier time, and so of any earlier address. It counts as carried, to give a blank no power.
   opt_outs as materialized (
-    select contact_id, mailbox, email_type, occurred_at, bool_and(occurred_at < since) as carried
+    select contact_id, mailbox, email_type, occurred_at, in_doubt, in_doubt or bool_and(occurred_at < since) as carried
     from said join periods on holder = contact_id or occurred_at < coalesce(first_known_at, 'infinity')
-    where opted_out and mailbox is not null and occurred_at < until and since < stands_until
-    group by 1, 2, 3, 4),
+    where opted_out and mailbox is not null and (in_doubt or occurred_at < until) and since < stands_until
+    group by 1, 2, 3, 4, 5),
 
   -- HubSpot clears the flags as it changes an address. So a lift belongs to the address of five seconds later, and is
   -- only a blank if that is a new one. Which of several borrowed addresses it is for cannot be told.
@@ -97,7 +101,7 @@ begin atomic
     group by contact_id, email_type, occurred_at having count(distinct mailbox) = 1)
 
   -- A blank takes back an opt-out that the person has only carried here, and leaves other people's alone.
-  select contact_id, mailbox, email_type, occurred_at, true, false from opt_outs
+  select contact_id, mailbox, email_type, occurred_at, true, false, in_doubt from opt_outs
   where not carried or not exists (
     select from lifts
     where blank and (lifts.mailbox, lifts.email_type) = (opt_outs.mailbox, opt_outs.email_type)
@@ -105,7 +109,7 @@ begin atomic
 
   -- `false` lifts any opt-out. A blank does only where the person had opted out.
   union all
-  select contact_id, mailbox, email_type, occurred_at, false, false from lifts
+  select contact_id, mailbox, email_type, occurred_at, false, false, false from lifts
   where not blank or exists (
     select from opt_outs
     where not carried and (opt_outs.mailbox, opt_outs.email_type) = (lifts.mailbox, lifts.email_type)
@@ -113,12 +117,12 @@ begin atomic
 
   -- An active contact's flag in the mirror holds for its present address, whatever the history says.
   union all
-  select contact_id, mailbox, email_type, flag.occurred_at, true, true
+  select contact_id, mailbox, email_type, flag.occurred_at, true, true, false
   from said join periods on holder = contact_id or first_known_at is null, lateral (
     select occurred_at from ratchet.records, ratchet.unpack_value(properties -> ratchet.flag_of(email_type))
     where (object_id, portal_id, object_type) = (contact_id, portal, '0-1')
       and ratchet.normal_address(value) = 'true' offset 0) as flag
-  where stands_until = 'infinity' and until = 'infinity' and mailbox is not null and (
+  where not in_doubt and stands_until = 'infinity' and until = 'infinity' and mailbox is not null and (
     select status = 'active' from ratchet.record_states
     where (object_id, portal_id, object_type) = (contact_id, portal, '0-1'));
 end;
@@ -128,18 +132,22 @@ create or replace function ratchet.judge_mailboxes(mailboxes text[]) returns voi
 language plpgsql set search_path = '' set plan_cache_mode = force_generic_plan set enable_seqscan = off set jit = off as $$
 begin
   delete from ratchet.consents where mailbox = any(mailboxes);
-  insert into ratchet.consents (mailbox, portal_id, email_type, opted_out, changed_at)
-  select box, portal_id, email_type, stands, case when stands then opted_out_at else lifted_at end
+  insert into ratchet.consents (mailbox, portal_id, email_type, opted_out, in_doubt, changed_at)
+  select box, portal_id, email_type, stands or doubted, doubted and not stands,
+    case when stands then opted_out_at when doubted then doubted_at else lifted_at end
   from (select distinct unnest(mailboxes) collate "C") as given (box), lateral (
     select portal_id, email_type, bool_or(flagged) as flagged,
-      max(occurred_at) filter (where opted_out) as opted_out_at,
+      max(occurred_at) filter (where opted_out and not in_doubt) as opted_out_at,
+      max(occurred_at) filter (where in_doubt) as doubted_at,
       max(occurred_at) filter (where not opted_out) as lifted_at
     from (
-      select portal_id, email_type, occurred_at, opted_out, flagged from ratchet.placed_words where mailbox = box
+      select portal_id, email_type, occurred_at, opted_out, flagged, in_doubt from ratchet.placed_words where mailbox = box
       union all
-      select portal_id, email_type, occurred_at, opted_out, false from ratchet.address_words where mailbox = box) as words
+      select portal_id, email_type, occurred_at, opted_out, false, false from ratchet.address_words where mailbox = box) as words
     group by 1, 2) as newest,
-    lateral (select flagged or (opted_out_at >= coalesce(lifted_at, '-infinity')) is true) as verdict (stands);
+    lateral (
+      select flagged or (opted_out_at >= coalesce(lifted_at, '-infinity')) is true,
+        (doubted_at >= coalesce(lifted_at, '-infinity')) is true) as verdict (stands, doubted);
 end $$;
 
 -- 0.1.0 hashed an erased address without folding it. Once the address is seen again, its mailbox is known.
@@ -158,7 +166,8 @@ begin atomic
 end;
 
 -- Brings consent up to date after a change to these contacts. Outside a migration, call it through `updateConsent`.
-create or replace function ratchet.update_consent(portal bigint, contacts bigint[]) returns void
+-- `lost_words` says that words of theirs have been deleted, so those with none left are worked out too.
+create or replace function ratchet.update_consent(portal bigint, contacts bigint[], lost_words boolean default false) returns void
 language plpgsql set search_path = '' set plan_cache_mode = force_generic_plan set enable_seqscan = off set jit = off as $$
 declare
   members bigint[];
@@ -169,7 +178,7 @@ begin
   members := array(
     select distinct person.contact_id from (
       select id from unnest(contacts) as id
-      where exists (select from ratchet.opt_outs where (contact_id, portal_id) = (id, portal) offset 0)
+      where lost_words or exists (select from ratchet.opt_outs where (contact_id, portal_id) = (id, portal) offset 0)
         or exists (select from ratchet.merged_contacts where (contact_id, portal_id) = (id, portal) offset 0)
       offset 0) as changed, ratchet.same_person(portal, changed.id) as person);
   if members = '{}' then return; end if;
@@ -181,7 +190,7 @@ begin
   with removed as (
     delete from ratchet.placed_words where contact_id = any(members) and portal_id = portal returning mailbox),
   placed as (
-    insert into ratchet.placed_words (portal_id, contact_id, mailbox, email_type, occurred_at, opted_out, flagged)
+    insert into ratchet.placed_words (portal_id, contact_id, mailbox, email_type, occurred_at, opted_out, flagged, in_doubt)
     select portal, word.* from (
       select distinct array(select contact_id from ratchet.same_person(portal, id) order by 1) from unnest(members) as id
     ) as people (person), ratchet.words_of(portal, person) as word
@@ -211,10 +220,10 @@ end $$;
 
 -- The consent of a normal address, by email type. A hash that 0.1.0 made may be of the address as it is spelled.
 create or replace function ratchet.consent_at(key bytea, portal bigint, address text)
-returns table (email_type text, opted_out boolean, changed_at timestamptz)
+returns table (email_type text, opted_out boolean, changed_at timestamptz, in_doubt boolean)
 language sql stable parallel safe
 begin atomic
-  select email_type, opted_out, changed_at from ratchet.consents
+  select email_type, opted_out, changed_at, in_doubt from ratchet.consents
   where mailbox = any(case
     when ratchet.needs_no_folding(address) then array[ratchet.hashed_address(key, portal, address)]
     else array[ratchet.hashed_address(key, portal, ratchet.folded_address(address)), ratchet.hashed_address(key, portal, address)]

@@ -51,7 +51,7 @@ export interface Feature {
   afterMirror?(tx: Holding<"mirror">, context: Context, written: Mirrored): Promise<void>;
   /** Gets the new notifications that may be acted on: no test samples, and nothing about the erased. */
   afterLog?(tx: Holding<"mirror">, context: Context, notifications: readonly Notification[]): Promise<void>;
-  /** Gets the batches, with the items that could not be read or written. */
+  /** Gets the batches, with the items that could not be read or written. In reverse order, so the mentions' lock is last. */
   afterBatches?(tx: Transaction, context: Context, batches: readonly ReadBatch[]): Promise<void>;
 
   /** Called when work that an admin had paused goes on. */
@@ -103,8 +103,8 @@ export interface Address {
 }
 
 export interface Pruning {
-  /** The part of the history that the Privacy page counts its size under. */
-  part: string;
+  /** The part of the history that the Privacy page counts its size under; none if nearly all rows stay. */
+  part?: string;
   /** The condition that unfinished work still needs `batch`, a row of `batches` from before `cutOff`. */
   needsBatch?(cutOff: SQL): SQL;
   /** Deletes what came of these batches. */

@@ -27,6 +27,13 @@ export function typeIdOf(name: string): string | undefined {
   return idsByName.get(name);
 }
 
+/** The type of record that a webhook's item says it is about, if that much can be read. */
+export function objectTypeIn({ subscriptionType, eventType, objectTypeId }: Record<string, unknown>): string | null {
+  const family = [subscriptionType, eventType].find((type) => typeof type === "string")?.split(".")[0];
+  const genericType = typeof objectTypeId === "string" && TYPE_ID.test(objectTypeId) ? objectTypeId : null;
+  return typeIdOf(family ?? "") ?? genericType;
+}
+
 /** `contact` for `0-1`; undefined for custom objects and others that have only an id. */
 export function typeNameOf(typeId: string): string | undefined {
   return namesById.get(typeId);

@@ -44,7 +44,7 @@ test("an opt-out shows while it waits for an address, and after a merge that mad
 
 test("a contact is never green while its opt-out is failing or unread", async ({ page, server, signIn }) => {
   const optOut = (id, more) => edit(id, T0 + 1, "hs_email_optout", "true", more);
-  await send(server, ...[1, 2, 3, 4].map((id) => edit(id, T0, "email", `p${id}@example.test`)));
+  await send(server, ...[1, 2, 3, 4, 5].map((id) => edit(id, T0, "email", `p${id}@example.test`)));
   await server.sql`alter table ratchet.runs add check (status not in ('done', 'skipped'))`;
   await server.sql`alter table ratchet.notifications add check (object_id <> 2) not valid`;
   await server.post([optOut(1), optOut(2), optOut(3, { occurredAt: "yesterday" })]);
@@ -60,18 +60,22 @@ test("a contact is never green while its opt-out is failing or unread", async ({
     }
   }
   await expectConsent(1, "Opted out");
-  for (const id of [2, 3]) {
-    await expectConsent(id, "May have opted out");
-    await expect(page.getByText("A change to an opt-out may be missing here")).toBeVisible();
+  for (const [id, badge] of [
+    [2, "Opted out"],
+    [3, "May have opted out"],
+  ]) {
+    await expectConsent(id, badge);
+    await expect(page.getByText("A change may be missing here")).toBeVisible();
     await expect(page.getByRole("link", { name: "Batch 2" })).toBeVisible();
   }
   await expectAccessible(page, "record-left-out");
-  await expectConsent(4, "No opt-out");
+  await expectConsent(5, "No opt-out");
+  await expectConsent(4, "None known yet");
   await expect(page.getByText("A change may be missing here")).toBeVisible();
 
   await server.sql`insert into ratchet.batches (source, headers, body, received_at, due_at)
     values ('hubspot', '{}', '[]', now() - interval '1 minute', now() + interval '1 day')`;
-  await expectConsent(4, "None known yet");
+  await expectConsent(5, "None known yet");
 });
 
 test("a duplicate that arrives last is pointed out, and a record shows as it was", async ({ page, server, signIn }) => {

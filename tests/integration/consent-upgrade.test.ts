@@ -64,3 +64,14 @@ test.each([
   await lift(context);
   expect(await mayEmail(context, ["straße"])).toEqual([true]);
 });
+
+test("an opt-out that 0.1.0 could not read becomes a doubt", async () => {
+  const context = await released();
+  await context.sql`
+    insert into ratchet.batches (id, status, size, source, headers, body)
+    values (50, 'done', 1, 'hubspot', '{}', ${Buffer.from(JSON.stringify([edit(1, "never", ALL, "true")]))})`;
+  await context.sql`insert into ratchet.faulty_items (id, outcome, cause) values (50000000, 'unreadable', 'is no time')`;
+  await migrate(context.db, "db");
+  await drain(context, "batches");
+  expect(await mayEmail(context, ["ada"])).toEqual([false]);
+});

@@ -17,7 +17,7 @@ import { hubspotIdSchema } from "@/lib/hubspot/ids";
 import { When } from "../notifications/parts";
 import { LeftOutNotice } from "../records/left-out-notice";
 import { lift } from "./actions";
-import { ConsentBadge } from "./consent-badge";
+import { ConsentBadge, statusInWords } from "./consent-badge";
 
 const questionSchema = z.object({
   portalId: hubspotIdSchema,
@@ -43,7 +43,7 @@ export async function Answer({ context, isAdmin, given }: Viewer & { given: Sear
           In portal {portalId}. <Link href={hrefOf("/search", { q: email })}>Find the contact</Link>
         </>
       }
-      actions={<ConsentBadge mayEmail={mayEmail} leftOut={leftOut} />}
+      actions={<ConsentBadge mayEmail={mayEmail} optOuts={optOuts} leftOut={leftOut} />}
     >
       <Table
         label="Opt-outs of this address"
@@ -51,20 +51,20 @@ export async function Answer({ context, isAdmin, given }: Viewer & { given: Sear
         rowKey={({ emailType }) => emailType}
         columns={[
           { header: "Email type", cell: ({ emailType }) => nameOf(emailType) },
-          { header: "Status", cell: ({ optedOut }) => (optedOut ? "Opted out" : "Lifted") },
+          { header: "Status", cell: statusInWords },
           { header: "Since", cell: ({ changedAt }) => <When at={changedAt} /> },
           isAdmin && {
             header: "Lift",
             hideHeader: true,
             right: true,
-            cell: ({ emailType, optedOut, changedAt }) =>
+            cell: ({ emailType, optedOut, changedAt, inDoubt }) =>
               optedOut && (
                 <ActionForm
                   action={lift}
                   submit="Lift"
                   values={{ portalId, email, emailType }}
                   version={Date.parse(changedAt)}
-                  confirm={`Lift it only if ${email} has asked for mail again. This goes in the audit log, and changes nothing in HubSpot.`}
+                  confirm={`Lift it only if ${email} ${inDoubt ? "has not opted out in HubSpot" : "has asked for mail again"}. This goes in the audit log, and changes nothing in HubSpot.`}
                   small
                 />
               ),
@@ -76,7 +76,7 @@ export async function Answer({ context, isAdmin, given }: Viewer & { given: Sear
   ));
   return (
     <>
-      <LeftOutNotice {...leftOut} batchIds={leftOut.hasOptOut ? leftOut.batchIds : []} />
+      <LeftOutNotice {...leftOut} />
       {cards}
     </>
   );

@@ -1,10 +1,22 @@
 import type { ReactNode } from "react";
 import { Badge } from "@/app/ui/badge";
+import type { Consent } from "@/lib/features/consent/get-consent";
 import type { LeftOut } from "@/lib/features/records/left-out";
 
+type Answer = Pick<Consent, "mayEmail" | "optOuts">;
+
+export function statusInWords({ optedOut, inDoubt }: Consent["optOuts"][number]): string {
+  if (inDoubt) return "May have opted out";
+  return optedOut ? "Opted out" : "Lifted";
+}
+
 /** Green only if no opt-out can be on its way. */
-export function ConsentBadge({ mayEmail, leftOut }: { mayEmail: boolean; leftOut: LeftOut }): ReactNode {
-  if (!mayEmail) return <Badge tone="warn">Opted out</Badge>;
-  if (leftOut.hasOptOut) return <Badge tone="warn">May have opted out</Badge>;
-  return leftOut.isBehind ? <Badge>None known yet</Badge> : <Badge tone="good">No opt-out</Badge>;
+export function ConsentBadge({ mayEmail, optOuts, leftOut }: Answer & { leftOut: LeftOut }): ReactNode {
+  if (!mayEmail) {
+    const isInDoubt =
+      optOuts.some(({ inDoubt }) => inDoubt) && optOuts.every(({ optedOut, inDoubt }) => inDoubt || !optedOut);
+    return <Badge tone="warn">{isInDoubt ? "May have opted out" : "Opted out"}</Badge>;
+  }
+  const isWhole = leftOut.batchIds.length === 0 && !leftOut.isBehind;
+  return isWhole ? <Badge tone="good">No opt-out</Badge> : <Badge>None known yet</Badge>;
 }

@@ -3,11 +3,11 @@ import { Link } from "@/app/ui/link";
 import { Notice } from "@/app/ui/notice";
 import type { LeftOut } from "@/lib/features/records/left-out";
 
-export function LeftOutNotice({ batchIds, hasOptOut, isBehind }: LeftOut): ReactNode {
+export function LeftOutNotice({ batchIds, isBehind }: LeftOut): ReactNode {
   return (
     <>
       {batchIds.length > 0 && (
-        <Notice tone="warn" title={`${hasOptOut ? "A change to an opt-out" : "A change"} may be missing here`}>
+        <Notice tone="warn" title="A change may be missing here">
           HubSpot sent it, but Ratchet could not take it in.{" "}
           {batchIds.map((id) => (
             <Link key={id} href={`/batches/${id}`} className="link mr-2">

@@ -11,6 +11,7 @@ import {
 } from "@/db/schema/consent";
 import { unsubscribes } from "@/db/schema/writes";
 import type { Feature } from "@/lib/features/feature";
+import { followFaults, pruneDoubts } from "./faulty-items";
 import { followConsent } from "./follow-changes";
 import { addressesJob, consentChore } from "./lookup-job";
 import { eraseConsent, exportConsent } from "./privacy";
@@ -23,7 +24,7 @@ export const consentFeature: Feature = {
     {
       tables: [optOuts, addressWords, placedWords, consents, addressLookups, unsubscribes],
       erase: eraseConsent,
-      prune: "kept",
+      prune: { deleteBatches: pruneDoubts },
       purge: "by-portal",
     },
     {
@@ -39,5 +40,6 @@ export const consentFeature: Feature = {
   watches: [{ kind: "opt-outs-waiting", find: findWaitingOptOuts }],
   processors: (settings) => [newsletterOptOut(settings), emailOptOut(settings)],
   afterMirror: (tx, _, written) => followConsent(tx, written),
+  afterBatches: followFaults,
   exportPerson: exportConsent,
 };

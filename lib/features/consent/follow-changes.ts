@@ -9,7 +9,7 @@ import type { Mirrored } from "@/lib/store/write-changes";
 import type { Contact } from "./opt-out";
 import { emailTypeChangedBy, readWord } from "./opt-out";
 import type { AddressEntry } from "./record";
-import { addRivals, addWords, CONTACT_COLUMNS, updateConsent } from "./record";
+import { addAddresses, addRivals, addWords, CONTACT_COLUMNS, updateConsent } from "./record";
 
 const STATUS_KINDS = ["deletion", "restore", "merge", "privacyDeletion"];
 
@@ -17,7 +17,10 @@ const STATUS_KINDS = ["deletion", "restore", "merge", "privacyDeletion"];
  * Brings consent up to date with changes that have been offered to the mirror. Stale ones count, and so do those about
  * an erased contact.
  */
-export async function followConsent(tx: Holding<"mirror">, { changes, touchesErased }: Mirrored): Promise<void> {
+export async function followConsent(
+  tx: Holding<"mirror">,
+  { changes, touchesErased }: Pick<Mirrored, "changes" | "touchesErased">,
+): Promise<void> {
   const relevant = changes.filter(bearsOnConsent);
   const pairs = relevant.flatMap(pairsMergedBy);
   await addWords(
@@ -33,12 +36,18 @@ export async function followConsent(tx: Holding<"mirror">, { changes, touchesEra
   await updateConsent(tx, [...relevant.map(contactOf), ...pairs]);
 }
 
-function bearsOnConsent(change: Change): boolean {
+/** The same for changes that the mirror has not taken, whose addresses are therefore not stored yet. */
+export async function followUnlogged(tx: Holding<"mirror">, changes: readonly Change[]): Promise<void> {
+  await addAddresses(tx, changes.flatMap(addressSetBy));
+  await followConsent(tx, { changes, touchesErased: false });
+}
+
+export function bearsOnConsent(change: Change): boolean {
   if (change.objectType !== OBJECT_TYPES.contact) return false;
   return isAddressChange(change) || emailTypeChangedBy(change) !== undefined || STATUS_KINDS.includes(change.kind);
 }
 
-function contactOf({ portalId, objectId }: Change): Contact {
+export function contactOf({ portalId, objectId }: Change): Contact {
   return { portalId, contactId: objectId };
 }
 

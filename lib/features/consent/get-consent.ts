@@ -32,7 +32,17 @@ export const consentSchema = z.object({
   mayEmail: z.boolean(),
   newsletterOptOut: z.boolean(),
   newsletterOptOutAt: z.iso.datetime().nullable(),
-  optOuts: z.array(z.object({ emailType: z.string(), optedOut: z.boolean(), changedAt: z.iso.datetime() })),
+  optOuts: z.array(
+    z.object({
+      emailType: z.string(),
+      optedOut: z.boolean(),
+      changedAt: z.iso.datetime(),
+      inDoubt: z
+        .boolean()
+        .optional()
+        .describe("Only if the cause is an item that Ratchet could not take in, and that may be a no"),
+    }),
+  ),
 });
 
 export type Consent = z.infer<typeof consentSchema>;
@@ -66,7 +76,7 @@ export async function getConsent(
       select json_build_object(
         'stopped', bool_or(ratchet.stops(${portalId}, email_type, opted_out, ${emailType ?? null})),
         'entries', json_agg(
-          json_build_object('emailType', email_type, 'optedOut', opted_out, 'changedAt', changed_at)
+          json_strip_nulls(json_build_object('emailType', email_type, 'optedOut', opted_out, 'changedAt', changed_at, 'inDoubt', nullif(in_doubt, false)))
           order by email_type collate "C"),
         'flags', (select to_json(flags) from ratchet.flags_at(key, ${portalId}, address, ${newsletters}) as flags))
       from ratchet.consent_at(key, ${portalId}, address) having count(*) > 0) as said
@@ -101,7 +111,7 @@ export interface ContactConsent {
   /** The contact's own first, then those of the contacts that it has been merged with; of each, the latest first. */
   addresses: (Consent & { contactId: string })[];
   /** Their opt-outs that stand, but have no address to count for yet. */
-  waiting: { emailType: string; changedAt: string }[];
+  waiting: Consent["optOuts"];
 }
 
 const MOST_MERGED = 100;
@@ -125,7 +135,9 @@ export async function getContactConsent(context: Context, { portalId, contactId 
         order by address, is_own desc, at desc) as each_once
       order by is_own desc, at desc`),
     context.db.execute<ContactConsent["waiting"][number]>(sql`
-      select email_type as "emailType", to_json(max(occurred_at)) as "changedAt" from ${members}, lateral (
+      select email_type as "emailType", true as "optedOut", to_json(max(occurred_at)) as "changedAt",
+        bool_and(item_id > 0) as "inDoubt"
+      from ${members}, lateral (
         select distinct on (email_type) * from ${optOuts} where ${ofMember} order by email_type, occurred_at desc) as word
       where opted_out and not exists (
         select from ${placedWords} where ${ofMember} and (email_type, occurred_at) = (word.email_type, word.occurred_at))

@@ -2,6 +2,7 @@ import { type SQL, sql } from "drizzle-orm";
 import { arrayOf } from "@/db/fragments";
 import { addressWords, optOuts } from "@/db/schema/consent";
 import { portals } from "@/db/schema/hubspot";
+import { batches } from "@/db/schema/intake";
 import { addresses } from "@/db/schema/mirror";
 import { notifications } from "@/db/schema/notifications";
 import { unsubscribes } from "@/db/schema/writes";
@@ -11,18 +12,16 @@ import { OBJECT_TYPES } from "@/lib/hubspot/object-types";
 import type { RecordKey } from "@/lib/hubspot/payloads/change";
 import { groupBy } from "@/lib/platform/lists";
 import { cancel, hasten, reopen } from "@/lib/queue/queue";
-import { groupsOfBatches } from "@/lib/store/bodies";
 import type { Erasing, Holding } from "@/lib/store/locks";
-import { batchIdOf } from "@/lib/store/notification";
+import { IDS_PER_BATCH } from "@/lib/store/notification";
 import { EVERY_ADDRESS, HASH_KEY, keyText, PERSON, recordRows } from "@/lib/store/people";
-import { readBatch } from "@/lib/store/read-batch";
-import type { History } from "./record";
-import { recordHistories, updateConsent } from "./record";
+import { countUnlogged } from "./faulty-items";
+import { updateConsent } from "./record";
 import { isOptOutRun, lookupQueue } from "./waiting";
 
 /** Leaves erased people's opt-outs standing under keyed hashes. It may be called again. */
 export async function eraseConsent(tx: Erasing, { records, address, itemIds }: Erasure): Promise<void> {
-  await saveFailedOptOuts(tx, records, itemIds);
+  await countUnread(tx, records, itemIds);
   await hashAddressWords(tx, isWordAbout(records, address));
   const contacts = records.filter(({ objectType }) => objectType === OBJECT_TYPES.contact);
   for (const [portalId, own] of groupBy(contacts, (contact) => contact.portalId)) {
@@ -79,29 +78,18 @@ function among(column: SQL, portalId: string, contactIds: readonly string[]): SQ
   return sql`${column} = any(${arrayOf(contactIds, "bigint")}) and portal_id = ${portalId}`;
 }
 
-/**
- * Records the addresses and opt-outs of these records that are in failed items. An item that is scrubbed is never read
- * again, and its opt-out must still stand.
- */
-async function saveFailedOptOuts(
-  tx: Erasing,
-  records: readonly RecordKey[],
-  itemIds: readonly number[],
-): Promise<void> {
-  const [wanted, theirs] = [new Set(itemIds), new Set(records.map(keyText))];
-  for await (const rows of groupsOfBatches(
+/** An item that is scrubbed is never read again. So those that step 1 has yet to count are counted first. */
+async function countUnread(tx: Erasing, contacts: readonly RecordKey[], itemIds: readonly number[]): Promise<void> {
+  const unread = await tx.execute<{ id: string }>(sql`
+    select item_id as id from unnest(${arrayOf(itemIds, "bigint")}) as item_id, lateral (
+      select from ${batches} where id = item_id / ${IDS_PER_BATCH} and (failures > 0 or size is null) offset 0) as batch`);
+  const theirs = new Set(contacts.map(keyText));
+  await countUnlogged(
     tx,
-    sql`id = any(${arrayOf(itemIds.map(batchIdOf), "bigint")}) and failures > 0`,
-  )) {
-    const items = rows.flatMap((row) => readBatch(row).items);
-    const histories = items.flatMap(({ id, change, test }): History[] => {
-      if (test || !wanted.has(id) || !theirs.has(keyText(change))) return [];
-      if (change.kind !== "propertyChange" || change.objectType !== OBJECT_TYPES.contact) return [];
-      const history = new Map([[change.propertyName, [{ value: change.propertyValue, timestamp: change.occurredAt }]]]);
-      return [{ portalId: change.portalId, contactId: change.objectId, history }];
-    });
-    await recordHistories(tx, histories);
-  }
+    unread.map(({ id }) => Number(id)),
+    ({ portalId, contactId }) =>
+      theirs.has(keyText({ portalId, objectType: OBJECT_TYPES.contact, objectId: contactId })),
+  );
 }
 
 /** The condition that a row of `address_words` is about an address that is asked for, or that these contacts have had. */
@@ -118,7 +106,7 @@ export function isWordAbout(contacts: readonly RecordKey[], asked: Address = {})
 export async function exportConsent({ db }: Context, { contacts, address }: DataSubject): Promise<Exported> {
   const ofContacts = await db.execute(sql`
     select portal_id as "portalId", contact_id as "contactId", occurred_at as "occurredAt",
-      email_type as "emailType", opted_out as "optedOut"
+      email_type as "emailType", opted_out as "optedOut", item_id > 0 as "inDoubt"
     from ${recordRows(contacts)} join ${optOuts} using (portal_id) where contact_id = person.object_id order by occurred_at`);
   const ofAddresses = await db.select().from(addressWords).where(isWordAbout(contacts, address));
   return { sections: { optOuts: ofContacts, addressOptOuts: ofAddresses } };

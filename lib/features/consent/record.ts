@@ -19,10 +19,14 @@ export const CONTACT_COLUMNS = {
 } as const;
 
 /** Works out again what these contacts' words mean, and for which addresses. */
-export async function updateConsent(tx: Holding<"mirror">, contacts: readonly Contact[]): Promise<void> {
+export async function updateConsent(
+  tx: Holding<"mirror">,
+  contacts: readonly Contact[],
+  { lostWords = false } = {},
+): Promise<void> {
   if (contacts.length === 0) return;
   await tx.execute(sql`
-    select ratchet.update_consent(portal_id, array_agg(contact_id)) from ${rowsOf(contacts, CONTACT_COLUMNS)}
+    select ratchet.update_consent(portal_id, array_agg(contact_id), ${lostWords}) from ${rowsOf(contacts, CONTACT_COLUMNS)}
     group by portal_id`);
 }
 
@@ -39,7 +43,7 @@ export async function addWords(tx: Holding<"mirror">, words: readonly Word[]): P
     insert into ${optOuts} as stored (contact_id, portal_id, email_type, occurred_at, opted_out, blank)
     select contact_id, portal_id, email_type, ${fromEpochMs(sql`occurred_ms`)}, bool_or(value = 'true'), bool_and(value = '')
     from ${given} group by contact_id, portal_id, email_type, occurred_ms
-    on conflict (contact_id, portal_id, email_type, occurred_at) do update
+    on conflict on constraint opt_outs_key do update
     set opted_out = stored.opted_out or excluded.opted_out, blank = stored.blank and excluded.blank
     where excluded.opted_out > stored.opted_out or excluded.blank < stored.blank`);
 }
@@ -52,15 +56,16 @@ export function wordsIn({ history, ...contact }: History): Word[] {
 
 /** Keeps the addresses and words in these histories, and updates consent. */
 export async function recordHistories(tx: Holding<"mirror">, histories: readonly History[]): Promise<void> {
-  await addAddresses(tx, histories);
+  await addAddresses(tx, histories.flatMap(addressesIn));
   await addWords(tx, histories.flatMap(wordsIn));
   await updateConsent(tx, histories);
 }
 
-async function addAddresses(tx: Holding<"mirror">, histories: readonly History[]): Promise<void> {
-  const entries = histories.flatMap(({ history, ...contact }) =>
-    (history.get("email") ?? []).map((entry) => ({ ...contact, ...entry })),
-  );
+function addressesIn({ history, ...contact }: History): AddressEntry[] {
+  return (history.get("email") ?? []).map((entry) => ({ ...contact, ...entry }));
+}
+
+export async function addAddresses(tx: Holding<"mirror">, entries: readonly AddressEntry[]): Promise<void> {
   if (entries.length === 0) return;
   const changes = sql`(
     select row_number() over () as id, contact_id as object_id, portal_id, ${OBJECT_TYPES.contact}::text as object_type,

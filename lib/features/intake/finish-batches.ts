@@ -19,7 +19,7 @@ export async function finishBatches(
   list: readonly ReadBatch[],
   verdict: Verdict,
 ): Promise<void> {
-  for (const feature of context.features) await feature.afterBatches?.(tx, context, list);
+  for (const feature of context.features.toReversed()) await feature.afterBatches?.(tx, context, list);
   const earlier = list.flatMap(({ earlierFaultIds = [] }) => earlierFaultIds);
   if (earlier.length > 0) await deleteFaults(tx, earlier);
   await recordFaults(tx, list);

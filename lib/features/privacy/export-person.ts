@@ -41,7 +41,7 @@ export const personExportSchema = z.looseObject({
   records: z.array(recordSchema),
   addresses: z.array(z.object({ ...ofContact, address: z.string().nullable() })),
   secondaryAddresses: z.array(z.string()),
-  optOuts: z.array(z.object({ ...ofContact, emailType: z.string(), optedOut: z.boolean() })),
+  optOuts: z.array(z.object({ ...ofContact, emailType: z.string(), optedOut: z.boolean(), inDoubt: z.boolean() })),
   addressOptOuts: z
     .array(
       z.object({

@@ -1,5 +1,5 @@
 import { readId } from "@/lib/hubspot/ids";
-import { TYPE_ID, typeIdOf } from "@/lib/hubspot/object-types";
+import { objectTypeIn } from "@/lib/hubspot/object-types";
 import { isObject } from "@/lib/hubspot/payloads/body";
 import { storable } from "@/lib/platform/storable";
 
@@ -30,12 +30,9 @@ export function termsInItem(text: string, item: unknown): Terms {
     .filter(isAddressLike)
     .map((word) => word.replace(/^['.]+|['.!]+$/g, ""));
 
-  const { subscriptionType, eventType, objectTypeId } = fields;
-  const family = [subscriptionType, eventType].find((type) => typeof type === "string")?.split(".")[0];
-  const genericType = typeof objectTypeId === "string" && TYPE_ID.test(objectTypeId) ? objectTypeId : null;
   return {
     portalId: readId(fields.portalId) ?? null,
-    objectType: typeIdOf(family ?? "") ?? genericType,
+    objectType: objectTypeIn(fields),
     terms: [...new Set([...ids, ...addresses])],
   };
 }

@@ -5,7 +5,7 @@ import { MENTIONS_OF_ID } from "@/lib/features/privacy/mentions";
 import type { RecordKey } from "@/lib/hubspot/payloads/change";
 import { isPending } from "@/lib/queue/queue";
 import { contactsWithAddress } from "@/lib/store/addresses";
-import { bodiesHolding } from "@/lib/store/bodies";
+import { batchIdOf } from "@/lib/store/notification";
 import { recordRows } from "@/lib/store/record-keys";
 import { mergeChains } from "@/lib/store/related";
 
@@ -13,8 +13,6 @@ import { mergeChains } from "@/lib/store/related";
 export interface LeftOut {
   /** The latest batches with an item about it that could not be read or written. */
   batchIds: number[];
-  /** One of those items names an opt-out property. */
-  hasOptOut: boolean;
   /** Batches of its portal have been waiting to be read. Any of them may be about it. */
   isBehind: boolean;
 }
@@ -41,13 +39,6 @@ export async function findLeftOut(
         and not background and received_at < now() - interval '10 s' limit 1`),
   ]);
 
-  const found: LeftOut = { batchIds: [], hasOptOut: false, isBehind: waiting.length > 0 };
-  const ids = items.map(({ id }) => Number(id));
-  for await (const bodies of bodiesHolding(db, ids)) {
-    for (const { batchId, bytes, items } of bodies) {
-      found.batchIds.push(batchId);
-      found.hasOptOut ||= items.some(({ span }) => /_optout/i.test(bytes.toString("utf8", ...span)));
-    }
-  }
-  return found;
+  const batchIds = new Set(items.map(({ id }) => batchIdOf(Number(id))).toReversed());
+  return { batchIds: [...batchIds], isBehind: waiting.length > 0 };
 }

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { ConsentBadge } from "@/app/(console)/opt-outs/consent-badge";
+import { ConsentBadge, statusInWords } from "@/app/(console)/opt-outs/consent-badge";
 import { refusal } from "@/app/(console)/refusal";
 import { Card } from "@/app/ui/card";
 import { Time } from "@/app/ui/time";
@@ -27,9 +27,9 @@ export async function ConsentCard({ context, record, leftOut }: ConsentCardProps
   ]);
   if (typeof consent === "string") return <Card title="Consent">{consent}</Card>;
   const { addresses, waiting } = consent;
-  const word = ({ emailType, optedOut, changedAt }: Consent["optOuts"][number]): ReactNode => (
-    <p key={emailType} className="mt-1 text-muted text-xs">
-      {nameOf(emailType)}: {optedOut ? "opted out" : "opt-out lifted"} <Time at={changedAt} relative />
+  const word = (optOut: Consent["optOuts"][number]): ReactNode => (
+    <p key={optOut.emailType} className="mt-1 text-muted text-xs">
+      {nameOf(optOut.emailType)}: {statusInWords(optOut).toLowerCase()} <Time at={optOut.changedAt} relative />
     </p>
   );
 
@@ -43,9 +43,9 @@ export async function ConsentCard({ context, record, leftOut }: ConsentCardProps
           <li>
             <div className={ROW}>
               <span className="font-medium">At an address that is not known yet</span>
-              <ConsentBadge mayEmail={false} leftOut={leftOut} />
+              <ConsentBadge mayEmail={false} optOuts={waiting} leftOut={leftOut} />
             </div>
-            {waiting.map((optOut) => word({ ...optOut, optedOut: true }))}
+            {waiting.map(word)}
           </li>
         )}
         {addresses.map(({ email, mayEmail, optOuts, contactId }) => {
@@ -54,7 +54,9 @@ export async function ConsentCard({ context, record, leftOut }: ConsentCardProps
             <li key={email}>
               <div className={ROW}>
                 <span className="wrap-anywhere font-medium">{email}</span>
-                {(!mayEmail || waiting.length === 0) && <ConsentBadge mayEmail={mayEmail} leftOut={leftOut} />}
+                {(!mayEmail || waiting.length === 0) && (
+                  <ConsentBadge mayEmail={mayEmail} optOuts={optOuts} leftOut={leftOut} />
+                )}
               </div>
               {contactId !== record.objectId && (
                 <p className="mt-1 text-muted text-xs">

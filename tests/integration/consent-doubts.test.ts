@@ -1,0 +1,120 @@
+import { expect, test } from "vitest";
+import { addLifts, addOptOuts } from "@/lib/features/consent/address-words";
+import { getConsent } from "@/lib/features/consent/get-consent";
+import { exportPerson } from "@/lib/features/privacy/export-person";
+import { requestErasure } from "@/lib/features/privacy/request-erasure";
+import { startReplay } from "@/lib/features/replay/manage";
+import { retentionChore } from "@/lib/features/retention/feature";
+import { ALL, address, at, emailOf, mayEmail, NEWSLETTER, optedOut, say } from "../support/consent";
+import { newContext } from "../support/database";
+import { drain, edit, feed, item, PORTAL, store, T0 } from "../support/notifications";
+import { ADMIN } from "../support/relay";
+import { finish } from "../support/replays";
+import { tablesHolding } from "../support/traces";
+
+const unreadable = (id, value = "true") => say(id, "yesterday", value);
+const soon = () => Date.now() + 3_600_000;
+const optOutsOf = async (context, name) => (await getConsent(context, PORTAL, [emailOf(name)]))[0].optOuts;
+
+test("what cannot be read stops mail if it may be a no, and only then", async () => {
+  const context = await newContext();
+  const generic = (objectTypeId) => ({ subscriptionType: "object.propertyChange", objectTypeId });
+  const cases = [
+    [false, (id) => [unreadable(id, " TRUE ")]],
+    [false, (id) => [say(id, Date.now() + 2 * 86_400_000, "true")]],
+    [false, (id) => [say(id, T0, { value: "true" })]],
+    [false, (id) => [edit(id, T0, undefined, "true")]],
+    [false, (id) => [edit(id, null, "business_unit_optout_3", true)]],
+    [false, (id) => [edit(id, T0, ALL, "true", generic("contact?"))]],
+    [false, (id) => [item("contact.privacyDeletion", id, "never")]],
+    [false, (id) => JSON.stringify(say(id, T0, "true"))],
+    [false, (id) => JSON.stringify([say(id, T0, "true"), say(99, T0, "true")]).slice(0, -30)],
+    [true, (id) => [unreadable(id, "false"), unreadable(id, ""), item("contact.creation", id, "never")]],
+    [true, (id) => [edit(id, "never", "is_partner", "true")]],
+    [true, (id) => [edit(id, "never", ALL, "true", generic("0-2"))]],
+    [true, (id) => [{ ...unreadable(id), portalId: 5 }]],
+  ];
+  await feed(context, ...cases.map(([, batchOf], index) => batchOf(index + 1)));
+  const names = cases.map((_, index) => `p${index + 1}`);
+  await feed(context, [
+    ...names.map((name, index) => address(index + 1, T0, name)),
+    address(123, T0, "sample"),
+    { ...unreadable(123), eventId: 100, changeSource: "CRM" },
+  ]);
+  expect(await mayEmail(context, [...names, "sample"])).toEqual([...cases.map(([may]) => may), true]);
+});
+
+test("a doubt is of one type, at each address of the contact, and is called a doubt unless an opt-out stands", async () => {
+  const context = await newContext();
+  const moves = [address(1, at(0), "old"), address(1, at(1), "new"), address(1, soon(), "next")];
+  await feed(context, [...moves, edit(1, "never", NEWSLETTER, "true"), ...optedOut(2, "sure"), unreadable(2)]);
+  expect(await mayEmail(context, ["old", "new", "next"], "44467216")).toEqual([false, false, false]);
+  expect(await mayEmail(context, ["new"], "5")).toEqual([true]);
+  expect(await context.sql`select from target_emails where newsletter_opt_out`).toHaveLength(4);
+  expect(await optOutsOf(context, "new")).toMatchObject([{ emailType: "44467216", optedOut: true, inDoubt: true }]);
+  expect(await optOutsOf(context, "sure")).toEqual([
+    { emailType: "all", optedOut: true, changedAt: new Date(at(1)).toISOString() },
+  ]);
+});
+
+test("a word from after its arrival settles a doubt, and so does an admin", async () => {
+  const context = await newContext();
+  const names = ["older", "false", "blank", "true", "admin", "imported"];
+  await addressesOf(context, names);
+  await addOptOuts(context, ADMIN, PORTAL, { emails: [emailOf("imported")], origin: "import" });
+  await feed(
+    context,
+    names.map((_, index) => unreadable(index + 1)),
+  );
+  await context.sql`update ratchet.opt_outs set occurred_at = occurred_at - interval '1 s'`;
+  await feed(context, [say(1, at(1), "false"), say(2, soon(), "false"), say(3, soon(), ""), say(4, soon(), "true")]);
+  await feed(context, [say(5, at(1), "false"), say(6, soon(), "")]);
+  await addLifts(context, ADMIN, PORTAL, { emails: [emailOf("admin")] });
+  expect(await mayEmail(context, names)).toEqual([false, true, true, false, true, false]);
+  expect((await optOutsOf(context, "true"))[0]).not.toHaveProperty("inDoubt");
+});
+
+test("items that fail count all the same, and a failed privacy deletion is a doubt until it is taken in", async () => {
+  const context = await newContext();
+  await addressesOf(context, ["a", "b", "c"]);
+  await context.sql`alter table ratchet.notifications add constraint refuses check (false) not valid`;
+  const [batchId] = await feed(context, [
+    say(1, at(1), "true"),
+    ...[say(2, at(1), "true"), say(2, at(2), "false")],
+    item("contact.privacyDeletion", 3, at(1)),
+    ...optedOut(4, "d"),
+  ]);
+  expect(await mayEmail(context, ["a", "b", "c", "d"])).toEqual([false, true, false, false]);
+
+  await context.sql`alter table ratchet.notifications drop constraint refuses`;
+  await finish(context, await startReplay(context, ADMIN, { kind: "batch", batchId }));
+  expect(await mayEmail(context, ["a", "b", "c", "d"])).toEqual([false, true, true, false]);
+});
+
+test("a doubt outlasts an erasure and a replay, is exported, and is pruned with its item", async () => {
+  const context = await newContext({ RATCHET_RETENTION_DAYS: "2" });
+  await addressesOf(context, ["quillon", "quillon.unread"]);
+  const [batchId] = await feed(context, [unreadable(1)]);
+  const exported = await exportPerson(context, ADMIN, { email: emailOf("quillon") });
+  expect(exported.optOuts).toMatchObject([{ optedOut: true, inDoubt: true }]);
+
+  await store(context, [unreadable(2)]);
+  for (const name of ["quillon", "quillon.unread"]) await requestErasure(context, ADMIN, { email: emailOf(name) });
+  await finish(context, await startReplay(context, ADMIN, { kind: "batch", batchId }));
+  await drain(context, "erasures");
+  expect(await tablesHolding(context, "quillon")).toEqual([]);
+  expect(await mayEmail(context, ["quillon", "quillon.unread"])).toEqual([false, false]);
+
+  await context.sql`delete from ratchet.replays`;
+  await context.sql`update ratchet.batches set received_at = now() - interval '3 days' where id = ${batchId}`;
+  await retentionChore.run(context);
+  expect(await mayEmail(context, ["quillon", "quillon.unread"])).toEqual([true, false]);
+});
+
+/** Gives the contacts 1, 2 and so on these addresses. */
+function addressesOf(context, names) {
+  return feed(
+    context,
+    names.map((name, index) => address(index + 1, T0, name)),
+  );
+}
