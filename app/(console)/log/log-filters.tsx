@@ -3,11 +3,11 @@ import { z } from "zod";
 import { readQuery, type SearchParams } from "@/app/query";
 import { Field, Select } from "@/app/ui/fields";
 import { FilterForm } from "@/app/ui/filter-form";
-import { anyOf, ObjectTypePicker, PortalPicker, PropertyPicker, SourcePicker } from "@/app/ui/pickers";
+import { anyOf, PortalPicker } from "@/app/ui/pickers";
 import { TimeRange, WhichTime } from "@/app/ui/time-range";
-import { KINDS } from "@/lib/hubspot/payloads/change";
 import { rangeFields, traitFields } from "@/lib/store/log-filter";
 import { OUTCOMES } from "@/lib/store/notification";
+import { TraitFields } from "./trait-fields";
 
 /** Without the check that the range runs forwards, so that a backwards one stays in its fields to be mended. */
 const fieldsSchema = z.object({ ...traitFields, ...rangeFields, objectId: z.string().optional() });
@@ -25,16 +25,10 @@ export function LogFilters({ searchParams }: { searchParams: SearchParams }): Re
       <WhichTime by={filter?.by} />
       <Select {...kept("outcome")} label="Outcome" options={anyOf(OUTCOMES)} />
       <PortalPicker {...kept("portalId")} placeholder="Any" />
-      <ObjectTypePicker {...kept("objectType")} placeholder="Any" follows={{ portalId: "portalId" }} />
-      <Select {...kept("kind")} label="Kind" options={anyOf(KINDS)} />
-      <PropertyPicker
-        {...kept("propertyName")}
-        seenOnly
-        placeholder="Any"
+      <TraitFields
+        typed={(name) => filter?.[name]}
         within={{ portalId: filter?.portalId, objectType: filter?.objectType }}
-        follows={{ portalId: "portalId", objectType: "objectType" }}
       />
-      <SourcePicker {...kept("changeSource")} placeholder="Any" />
       <Field {...kept("objectId")} label="Record id" inputMode="numeric" placeholder="Any" />
     </FilterForm>
   );

@@ -5,7 +5,7 @@ import { Card } from "@/app/ui/card";
 import { Field, Select } from "@/app/ui/fields";
 import { FilterForm } from "@/app/ui/filter-form";
 import { Notice } from "@/app/ui/notice";
-import { anyOf, ObjectTypePicker, PortalPicker, PropertyPicker, SourcePicker } from "@/app/ui/pickers";
+import { PortalPicker } from "@/app/ui/pickers";
 import { TimeRange, WhichTime } from "@/app/ui/time-range";
 import type { Context } from "@/lib/features/feature";
 import { endpointNames, listEndpoints } from "@/lib/features/relay/get-endpoints";
@@ -16,9 +16,9 @@ import { failingSince } from "@/lib/features/replay/plan";
 import type { Range } from "@/lib/features/replay/request";
 import { rangeSchema } from "@/lib/features/replay/request";
 import { targetInWords } from "@/lib/features/replay/words";
-import { KINDS } from "@/lib/hubspot/payloads/change";
 import { DAY_MS, MINUTE_MS } from "@/lib/platform/durations";
 import { plural } from "@/lib/platform/words";
+import { TraitFields } from "../log/trait-fields";
 import { refusal } from "../refusal";
 import { RangeSummary } from "./range-summary";
 import { ReplayButton } from "./replay-buttons";
@@ -75,15 +75,7 @@ export async function NewReplay({
         ) : (
           <PortalPicker {...kept("filter.portalId")} placeholder="Any" />
         )}
-        <ObjectTypePicker {...kept("filter.objectType")} placeholder="Any" follows={{ portalId: "filter.portalId" }} />
-        <Select {...kept("filter.kind")} label="Kind" options={anyOf(KINDS)} />
-        <PropertyPicker
-          {...kept("filter.propertyName")}
-          seenOnly
-          placeholder="Any"
-          follows={{ portalId: "filter.portalId", objectType: "filter.objectType" }}
-        />
-        <SourcePicker {...kept("filter.changeSource")} placeholder="Any" />
+        <TraitFields prefix="filter." typed={(name) => typed[`filter.${name}`]?.toString()} />
       </FilterForm>
       {error && <Notice tone="bad">{error}</Notice>}
       {range && <Preview context={context} range={range} />}
