@@ -251,24 +251,6 @@ create or replace function ratchet.stops(portal bigint, email_type text, opted_o
 language sql stable parallel safe
 return opted_out and (asked is null or email_type = 'all' or ratchet.covers(portal, email_type, array[asked]));
 
--- Each flag of an address, and when it was last set; no row if nothing was ever said about the address.
--- A brand's opt-out sets the flag for all email as long as no email type's brand is known.
-create or replace function ratchet.flags_at(key bytea, portal bigint, address text, newsletters text[])
-returns table (newsletter boolean, newsletter_at timestamptz, all_email boolean, all_email_at timestamptz)
-language sql stable parallel safe
-begin atomic
-  select bool_or(opted_out and of_newsletter),
-    coalesce(max(changed_at) filter (where opted_out and of_newsletter), max(changed_at) filter (where of_newsletter)),
-    bool_or(opted_out and of_all),
-    coalesce(max(changed_at) filter (where opted_out and of_all), max(changed_at) filter (where of_all))
-  from ratchet.consent_at(key, portal, address), lateral (
-    select ratchet.covers(portal, email_type, newsletters),
-      email_type = 'all' or starts_with(email_type, 'brand:') and not exists (
-        select from ratchet.email_types where portal_id = portal and brand_id is not null)
-  ) as about (of_newsletter, of_all)
-  having count(*) > 0;
-end;
-
 -- Whether an address may be emailed. In PL/pgSQL, which keeps its plan between calls and can refuse a question.
 create or replace function ratchet.may_email(portal bigint, spelling text, given_type text) returns boolean
 language plpgsql stable parallel safe set search_path = '' set plan_cache_mode = force_generic_plan as $$
@@ -294,17 +276,23 @@ begin
     raise invalid_parameter_value using message = format('Portal %s %s.', portal, barred);
   end if;
 
-  -- What `consent_at` does for such an address, but its other case would be made ready anew at each call.
+  -- What `consent_at` and `stops` come to for such an address. Their other cases would be made ready anew at each call.
   if ratchet.needs_no_folding(address) then
     box := ratchet.hashed_address(key, portal, address);
-    perform from ratchet.consents where mailbox = box and ratchet.stops(portal, email_type, opted_out, asked);
+    if asked is null then
+      perform from ratchet.consents where mailbox = box and opted_out;
+    else
+      perform from ratchet.consents where mailbox = box and ratchet.stops(portal, email_type, opted_out, asked);
+    end if;
     return not found;
   end if;
   perform from ratchet.consent_at(key, portal, address) where ratchet.stops(portal, email_type, opted_out, asked);
   return ratchet.is_one_address(address) and not found;
 end $$;
 
--- The same for a view, which would call `flags_at` with its reader's rights.
+-- Each flag of an address, and when it was last set; no row if nothing was ever said about the address.
+-- A brand's opt-out sets the flag for all email as long as no email type's brand is known.
+-- With its owner's rights, since a view would call it with its reader's.
 create or replace function ratchet.flags_of(portal bigint, address text)
 returns table (newsletter boolean, newsletter_at timestamptz, all_email boolean, all_email_at timestamptz)
 language plpgsql stable parallel safe rows 1 security definer
@@ -313,7 +301,17 @@ declare
   settings ratchet.consent_settings;
 begin
   select * into settings from ratchet.consent_settings;
-  return query select * from ratchet.flags_at(settings.hash_key, portal, address, settings.newsletter_types);
+  return query
+  select bool_or(opted_out and of_newsletter),
+    coalesce(max(changed_at) filter (where opted_out and of_newsletter), max(changed_at) filter (where of_newsletter)),
+    bool_or(opted_out and of_all),
+    coalesce(max(changed_at) filter (where opted_out and of_all), max(changed_at) filter (where of_all))
+  from ratchet.consent_at(settings.hash_key, portal, address), lateral (
+    select ratchet.covers(portal, email_type, settings.newsletter_types),
+      email_type = 'all' or starts_with(email_type, 'brand:') and not exists (
+        select from ratchet.email_types where portal_id = portal and brand_id is not null)
+  ) as about (of_newsletter, of_all)
+  having count(*) > 0;
 end $$;
 
 -- Each address with a word, and its flags. One that only erased people have had is left out.

@@ -11,6 +11,7 @@ import { readId } from "@/lib/hubspot/ids";
 import { OBJECT_TYPES } from "@/lib/hubspot/object-types";
 import { requirePortal } from "@/lib/hubspot/portals";
 import { storable } from "@/lib/platform/errors";
+import { groupBy } from "@/lib/platform/lists";
 import { HASH_KEY } from "@/lib/store/people";
 import type { Contact } from "./opt-out";
 import { ALL_EMAIL } from "./opt-out";
@@ -47,15 +48,11 @@ export const consentSchema = z.object({
 
 export type Consent = z.infer<typeof consentSchema>;
 
-type Row = {
-  email: string;
-  isOne: boolean;
-  said: {
-    stopped: boolean;
-    entries: Consent["optOuts"];
-    flags: { newsletter: boolean; newsletter_at: string | null };
-  } | null;
-};
+/** One email type of an address; `emailType` is null for an address of which nothing was ever said. */
+type Row = { place: number; email: string; isOne: boolean } & (
+  | { emailType: null }
+  | { emailType: string; optedOut: boolean; inDoubt: boolean; changedMs: number; stops: boolean; ofNewsletter: boolean }
+);
 
 /** A context, or one whose `db` is a transaction. */
 type Asking = Pick<Context, "settings" | "config"> & { db: Queryable };
@@ -71,28 +68,38 @@ export async function getConsent(
   // Its opt-outs are being left in their batches.
   requireListed(config, portalId);
   const newsletters = arrayOf(settings.HUBSPOT_NEWSLETTER_SUBSCRIPTION_TYPE_ID, "text");
+  // Plain rows: grouping them into JSON would cost Postgres more than finding them.
   const rows = await db.execute<Row>(sql`
-    select coalesce(address, '') as email, ratchet.is_one_address(address) as "isOne", (
-      select json_build_object(
-        'stopped', bool_or(ratchet.stops(${portalId}, email_type, opted_out, ${emailType ?? null})),
-        'entries', json_agg(
-          json_strip_nulls(json_build_object('emailType', email_type, 'optedOut', opted_out, 'changedAt', changed_at, 'inDoubt', nullif(in_doubt, false)))
-          order by email_type collate "C"),
-        'flags', (select to_json(flags) from ratchet.flags_at(key, ${portalId}, address, ${newsletters}) as flags))
-      from ratchet.consent_at(key, ${portalId}, address) having count(*) > 0) as said
+    select place::int, coalesce(address, '') as email, ratchet.is_one_address(address) as "isOne",
+      email_type as "emailType", opted_out as "optedOut", in_doubt as "inDoubt",
+      floor(extract(epoch from changed_at) * 1000)::float8 as "changedMs",
+      ratchet.stops(${portalId}, email_type, opted_out, ${emailType ?? null}) as stops,
+      ratchet.covers(${portalId}, email_type, ${newsletters}) as "ofNewsletter"
     from (
-      select ratchet.normal_address(spelling) as address, ${HASH_KEY} as key, position
-      from unnest(${arrayOf(emails, "text")}) with ordinality as given (spelling, position) order by position offset 0
-    ) as asked order by position`);
+      select ratchet.normal_address(spelling) as address, ${HASH_KEY} as key, place
+      from unnest(${arrayOf(emails, "text")}) with ordinality as given (spelling, place) offset 0
+    ) as asked left join lateral (select * from ratchet.consent_at(key, ${portalId}, address) offset 0) as said on true
+    order by place, email_type collate "C"`);
+  return [...groupBy(rows, ({ place }) => place).values()].map(consentFrom);
+}
 
-  const iso = (time: string): string => new Date(time).toISOString();
-  return rows.map(({ email, isOne, said }) => ({
-    email,
-    mayEmail: isOne && !said?.stopped,
-    newsletterOptOut: said?.flags.newsletter ?? false,
-    newsletterOptOutAt: said?.flags.newsletter_at ? iso(said.flags.newsletter_at) : null,
-    optOuts: said?.entries.map((entry) => ({ ...entry, changedAt: iso(entry.changedAt) })) ?? [],
-  }));
+function consentFrom(rows: Row[]): Consent {
+  const said = rows.filter((row) => row.emailType !== null);
+  const ofNewsletter = said.filter((row) => row.ofNewsletter);
+  const optedOut = ofNewsletter.filter((row) => row.optedOut);
+  const times = (optedOut.length > 0 ? optedOut : ofNewsletter).map(({ changedMs }) => changedMs);
+  return {
+    email: rows[0]?.email ?? "",
+    mayEmail: rows.every((row) => row.isOne) && !said.some(({ stops }) => stops),
+    newsletterOptOut: optedOut.length > 0,
+    newsletterOptOutAt: times.length > 0 ? new Date(Math.max(...times)).toISOString() : null,
+    optOuts: said.map(({ emailType, optedOut, changedMs, inDoubt }) => ({
+      emailType,
+      optedOut,
+      changedAt: new Date(changedMs).toISOString(),
+      ...(inDoubt && { inDoubt }),
+    })),
+  };
 }
 
 /** When an address opted out of exactly this type, in epoch milliseconds; undefined if no such opt-out stands. */
