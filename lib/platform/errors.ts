@@ -2,8 +2,6 @@ import { format } from "node:util";
 import { z } from "zod";
 import { storable } from "./storable";
 
-export { storable };
-
 /** What the caller can do about a fault. The API turns it into a status code. */
 export type FaultKind =
   "invalid" | "unauthorized" | "forbidden" | "not-found" | "conflict" | "too-large" | "unavailable";

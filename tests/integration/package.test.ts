@@ -117,7 +117,9 @@ test("the tarball, installed elsewhere, runs the user's processors and serves th
 
   await sql`alter table ratchet.alerts rename to gone`;
   await server.api("/alerts").catch(() => {});
-  await eventually(() => /"frames":\[.*"hubspot-ratchet\/lib\/features\/alerts\/episodes\.ts:\d+/.test(server.output));
+  await eventually(() =>
+    /"frames":\[.*"hubspot-ratchet\/lib\/features\/alerts\/list-alerts\.ts:\d+/.test(server.output),
+  );
 
   expect(await server.stop()).toBe(0);
   expect(snapshot()).toEqual(packageBefore);

@@ -10,9 +10,9 @@ import type { Context } from "@/lib/features/feature";
 import { readId } from "@/lib/hubspot/ids";
 import { OBJECT_TYPES } from "@/lib/hubspot/object-types";
 import { requirePortal } from "@/lib/hubspot/portals";
-import { storable } from "@/lib/platform/errors";
 import { groupBy } from "@/lib/platform/lists";
-import { HASH_KEY } from "@/lib/store/people";
+import { storable } from "@/lib/platform/storable";
+import { HASH_KEY } from "@/lib/store/addresses";
 import type { Contact } from "./opt-out";
 import { ALL_EMAIL } from "./opt-out";
 
