@@ -4,8 +4,8 @@ import { bytes, bytewiseText, hubspotId, instant, ratchet } from "./columns";
 import { workColumns, workIndexes } from "./jobs";
 
 // A word is an opt-out or a lift. A mailbox is the keyed hash that all spellings of an address share.
-// A doubt is an opt-out that stands in for an item which could not be taken in, and goes with that item.
-// Nothing else here is pruned. The rules are in `db/sql/20_consent.sql`.
+// A doubt is an opt-out that stands in for an item which could not be taken in, until it is.
+// None of these tables is pruned. The rules are in `db/sql/20_consent.sql`.
 
 const contactKey = () => ({ contactId: hubspotId().notNull(), portalId: hubspotId().notNull() });
 

@@ -103,8 +103,8 @@ export interface Address {
 }
 
 export interface Pruning {
-  /** The part of the history that the Privacy page counts its size under; none if nearly all rows stay. */
-  part?: string;
+  /** The part of the history that the Privacy page counts its size under. */
+  part: string;
   /** The condition that unfinished work still needs `batch`, a row of `batches` from before `cutOff`. */
   needsBatch?(cutOff: SQL): SQL;
   /** Deletes what came of these batches. */

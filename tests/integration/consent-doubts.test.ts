@@ -91,7 +91,7 @@ test("items that fail count all the same, and a failed privacy deletion is a dou
   expect(await mayEmail(context, ["a", "b", "c", "d"])).toEqual([false, true, true, false]);
 });
 
-test("a doubt outlasts an erasure and a replay, is exported, and is pruned with its item", async () => {
+test("a doubt outlasts an erasure, a replay and the pruning of its item, and is exported", async () => {
   const context = await newContext({ RATCHET_RETENTION_DAYS: "2" });
   await addressesOf(context, ["quillon", "quillon.unread"]);
   const [batchId] = await feed(context, [unreadable(1)]);
@@ -108,7 +108,8 @@ test("a doubt outlasts an erasure and a replay, is exported, and is pruned with 
   await context.sql`delete from ratchet.replays`;
   await context.sql`update ratchet.batches set received_at = now() - interval '3 days' where id = ${batchId}`;
   await retentionChore.run(context);
-  expect(await mayEmail(context, ["quillon", "quillon.unread"])).toEqual([true, false]);
+  expect(await context.sql`select from ratchet.batches where id = ${batchId}`).toHaveLength(0);
+  expect(await mayEmail(context, ["quillon", "quillon.unread"])).toEqual([false, false]);
 });
 
 /** Gives the contacts 1, 2 and so on these addresses. */

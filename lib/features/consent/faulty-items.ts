@@ -1,4 +1,4 @@
-import { type SQL, sql } from "drizzle-orm";
+import { sql } from "drizzle-orm";
 import type { Queryable } from "@/db/client";
 import { arrayOf, fromEpochMs, rowsOf } from "@/db/fragments";
 import { optOuts } from "@/db/schema/consent";
@@ -13,7 +13,7 @@ import { groupBy } from "@/lib/platform/lists";
 import type { Transaction } from "@/lib/platform/platform";
 import { groupsOfBatches } from "@/lib/store/bodies";
 import { lockMirror } from "@/lib/store/locks";
-import { batchIdOf, IDS_PER_BATCH, positionOf } from "@/lib/store/notification";
+import { batchIdOf, positionOf } from "@/lib/store/notification";
 import type { ReadBatch } from "@/lib/store/read-batch";
 import { type Doubt, doubtIn, doubtsInBody } from "./doubts";
 import { bearsOnConsent, contactOf, followUnlogged } from "./follow-changes";
@@ -30,11 +30,7 @@ export async function followFaults(tx: Transaction, { config }: Context, list: r
   );
   const faulty = new Set(faults.map(({ id }) => id));
   const takenIn = list.flatMap(({ earlierFaultIds = [] }) => earlierFaultIds).filter((id) => !faulty.has(id));
-  if (takenIn.length > 0) await endDoubts(tx, sql`item_id = any(${arrayOf(takenIn, "bigint")})`);
-}
-
-export function pruneDoubts(tx: Transaction, batchIds: readonly string[]): Promise<void> {
-  return endDoubts(tx, sql`item_id / ${IDS_PER_BATCH} = any(${arrayOf(batchIds, "bigint")})`);
+  if (takenIn.length > 0) await endDoubts(tx, takenIn);
 }
 
 /**
@@ -101,8 +97,8 @@ async function readItems(db: Queryable, itemIds: readonly number[]): Promise<Fou
   return found;
 }
 
-async function endDoubts(begun: Transaction, ofItems: SQL): Promise<void> {
-  const where = sql`item_id > 0 and ${ofItems}`;
+async function endDoubts(begun: Transaction, itemIds: readonly number[]): Promise<void> {
+  const where = sql`item_id > 0 and item_id = any(${arrayOf(itemIds, "bigint")})`;
   const contacts = await begun
     .select({ portalId: optOuts.portalId, contactId: optOuts.contactId })
     .from(optOuts)

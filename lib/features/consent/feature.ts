@@ -11,7 +11,7 @@ import {
 } from "@/db/schema/consent";
 import { unsubscribes } from "@/db/schema/writes";
 import type { Feature } from "@/lib/features/feature";
-import { followFaults, pruneDoubts } from "./faulty-items";
+import { followFaults } from "./faulty-items";
 import { followConsent } from "./follow-changes";
 import { addressesJob, consentChore } from "./lookup-job";
 import { eraseConsent, exportConsent } from "./privacy";
@@ -24,7 +24,7 @@ export const consentFeature: Feature = {
     {
       tables: [optOuts, addressWords, placedWords, consents, addressLookups, unsubscribes],
       erase: eraseConsent,
-      prune: { deleteBatches: pruneDoubts },
+      prune: "kept",
       purge: "by-portal",
     },
     {

@@ -26,7 +26,7 @@ export async function getStorage({ db, settings, features }: Context): Promise<S
     features
       .flatMap((feature) => feature.tables)
       .flatMap(({ tables, prune }) =>
-        tables.flatMap((table) => (prune !== "kept" && prune.part ? [[getTableName(table), prune.part] as const] : [])),
+        prune === "kept" ? [] : tables.map((table) => [getTableName(table), prune.part]),
       ),
   );
 
