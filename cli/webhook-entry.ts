@@ -43,7 +43,7 @@ export function openWebhookEntry(): WebhookEntry {
 function incomingOf(request: IncomingMessage): Incoming {
   return {
     url: `http://localhost${request.url}`,
-    headers: new Headers(Object.entries(request.headers).map(([name, value]) => [name, String(value)])),
-    body: { values: () => request.iterator({ destroyOnReturn: false }) },
+    headers: new Map(Object.entries(request.headers).map(([name, value]) => [name, String(value)])),
+    body: request,
   };
 }

@@ -45,10 +45,10 @@ export function acceptValues({ options: { serializers } }: postgres.Sql): void {
 /** The driver sends bytes in hex. Those that are text can go as they are, at half the size and a third of the cost. */
 export function sendBytesAsText({ options: { serializers } }: postgres.Sql): void {
   const inHex = serializers[BYTEA];
-  serializers[BYTEA] = (value) =>
-    Buffer.isBuffer(value) && isUtf8(value) && !value.includes(0)
-      ? value.toString().replaceAll("\\", "\\\\")
-      : inHex?.(value);
+  serializers[BYTEA] = (value) => {
+    if (!Buffer.isBuffer(value) || !isUtf8(value) || value.includes(0)) return inHex?.(value);
+    return value.includes("\\") ? value.toString().replaceAll("\\", "\\\\") : value;
+  };
 }
 
 function toJson(value: unknown): string {

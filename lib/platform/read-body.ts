@@ -1,3 +1,4 @@
+import { Readable } from "node:stream";
 import { RatchetError } from "./errors";
 
 /** HubSpot has ten requests in flight for a portal, and this is room for ten of the largest. */
@@ -60,8 +61,11 @@ const UNVERIFIED_WITHIN_MS = 10_000;
 const CHUNK_OVERHEAD = 256;
 
 /** All that intake reads of a request. A `Request` is one, but a server need not pay for making that and its streams. */
-export interface Incoming extends Pick<Request, "url" | "headers"> {
-  body: { values(options: { preventCancel: true }): AsyncIterable<Uint8Array> } | null;
+export interface Incoming {
+  url: string;
+  /** By their names in lower case. */
+  headers: Headers | Map<string, string>;
+  body: Request["body"] | Readable;
 }
 
 export function declaresMore({ headers }: Incoming, largest: number): boolean {
@@ -73,41 +77,51 @@ export function tooLarge(largest: number): RatchetError {
 }
 
 /** Reads a known sender's body, and refuses it as soon as it is known to be over the limit. */
-export async function readBody(request: Incoming): Promise<Buffer> {
-  const chunks: Uint8Array[] = [];
-  for await (const chunk of chunksOf(request, LARGEST_BODY)) chunks.push(chunk);
-  return Buffer.concat(chunks);
+export function readBody(request: Incoming): Promise<Buffer> {
+  return collect(request, LARGEST_BODY);
 }
 
 /** Reads a body that has to be whole before its signature can be checked, so that anyone may have sent it. */
 export function readUnverifiedBody(request: Incoming, largest: number): Promise<Buffer> {
-  return new Promise((resolve, reject) => {
-    let chunks: Uint8Array[] | undefined = [];
-    const allowance = allowBody(UNVERIFIED_WITHIN_MS, (cause) => {
-      // A read may never return, and would keep these in memory.
-      chunks = undefined;
-      reject(cause);
-    });
-
-    async function read(): Promise<void> {
-      for await (const chunk of chunksOf(request, largest)) {
-        allowance.add(chunk.length + CHUNK_OVERHEAD);
-        if (!chunks) return;
-        chunks.push(chunk);
-      }
-      if (chunks) resolve(Buffer.concat(chunks));
-    }
-    read().catch(reject).finally(allowance.release);
-  });
+  return collect(request, largest, (refuse) => allowBody(UNVERIFIED_WITHIN_MS, refuse));
 }
 
-/** It never cancels the stream, which would close the socket before the refusal is written. */
-async function* chunksOf(request: Incoming, largest: number): AsyncGenerator<Uint8Array> {
-  if (declaresMore(request, largest)) throw tooLarge(largest);
-  let size = 0;
-  for await (const chunk of request.body?.values({ preventCancel: true }) ?? []) {
-    size += chunk.length;
-    if (size > largest) throw tooLarge(largest);
-    yield chunk;
-  }
+function collect(
+  request: Incoming,
+  largest: number,
+  allow?: (refuse: (cause: Error) => void) => Allowance,
+): Promise<Buffer> {
+  return new Promise((resolve, reject) => {
+    if (declaresMore(request, largest)) throw tooLarge(largest);
+    const stream =
+      request.body instanceof Readable
+        ? request.body
+        : Readable.from(request.body?.values({ preventCancel: true }) ?? []);
+    const chunks: Uint8Array[] = [];
+    const allowance = allow?.(refuse);
+    let size = 0;
+
+    function keep(chunk: Uint8Array): void {
+      chunks.push(chunk);
+      size += chunk.length;
+      if (size > largest) refuse(tooLarge(largest));
+      else allowance?.add(chunk.length + CHUNK_OVERHEAD);
+    }
+
+    function refuse(cause: Error): void {
+      // To destroy it would close the socket before the refusal is written.
+      stream.off("data", keep).pause();
+      chunks.length = 0;
+      allowance?.release();
+      reject(cause);
+    }
+
+    stream
+      .on("data", keep)
+      .on("error", refuse)
+      .on("end", () => {
+        allowance?.release();
+        resolve(Buffer.concat(chunks));
+      });
+  });
 }

@@ -5,6 +5,7 @@ import type { Context } from "@/lib/features/feature";
 import type { BatchSource } from "@/lib/hubspot/payloads/body";
 import { HOUR_MS, within } from "@/lib/platform/durations";
 import { RatchetError } from "@/lib/platform/errors";
+import type { Incoming } from "@/lib/platform/read-body";
 import type { ListedQueue } from "@/lib/queue/queue";
 import { growingWaits, ONLY_LANE } from "@/lib/queue/queue";
 import { inBatch } from "@/lib/store/notification";
@@ -40,7 +41,7 @@ const inserters = new WeakMap<Database, ReturnType<typeof batchInserter>>();
 export async function storeBatch(
   context: Context,
   source: BatchSource,
-  headers: Headers,
+  headers: Incoming["headers"],
   body: Buffer,
 ): Promise<string> {
   const insert = inserters.get(context.intakeDb) ?? batchInserter(context);

@@ -59,7 +59,7 @@ function pathOf({ url }: Incoming): string {
 }
 
 /** These headers can be forged, but that gains nothing: the signature must still match the URL that they give. */
-function forwardedOrigin(headers: Headers): string {
+function forwardedOrigin(headers: Incoming["headers"]): string {
   const first = (name: string): string | undefined => headers.get(name)?.split(",")[0]?.trim();
   const standard = (name: string): string | undefined =>
     first("forwarded")?.match(new RegExp(`(?:^|;)\\s*${name}="?([^";]+)`, "i"))?.[1];
