@@ -2,9 +2,13 @@ import { z } from "zod";
 
 const LARGEST_ID = "9223372036854775807";
 
+export function isWholeNumber(value: unknown): value is number {
+  return typeof value === "number" && Number.isSafeInteger(value) && value >= 0;
+}
+
 /** A HubSpot id as digits without leading zeros, from a number or a digit string; undefined if it is none. */
 export function readId(value: unknown): string | undefined {
-  if (typeof value === "number") return Number.isSafeInteger(value) && value >= 0 ? String(value) : undefined;
+  if (typeof value === "number") return isWholeNumber(value) ? String(value) : undefined;
   if (typeof value === "bigint") return readId(String(value));
   const digits = typeof value === "string" ? /^0*(\d{1,19})$/.exec(value.trim())?.[1] : undefined;
   return digits && (digits.length < LARGEST_ID.length || digits <= LARGEST_ID) ? digits : undefined;

@@ -1,4 +1,4 @@
-import { ID_RULE, readId } from "@/lib/hubspot/ids";
+import { ID_RULE, isWholeNumber, readId } from "@/lib/hubspot/ids";
 import { TYPE_ID } from "@/lib/hubspot/object-types";
 import { storable } from "@/lib/platform/storable";
 
@@ -92,6 +92,7 @@ export function flag(fields: Fields, field: string): boolean | null {
 export function epochMs(fields: Fields, field: string): number | null {
   const value = fields[field] ?? "";
   if (value === "") return null;
+  if (isWholeNumber(value)) return value;
   const ms = typeof value === "string" && ISO_WITH_ZONE.test(value) ? Date.parse(value) : Number(readId(value));
   if (!(ms >= 0)) throw new Unreadable(field, "must be a time in epoch milliseconds");
   return ms;

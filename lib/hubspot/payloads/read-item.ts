@@ -1,10 +1,10 @@
 import { stringify } from "lossless-json";
-import { associationTypeOf, readId } from "@/lib/hubspot/ids";
+import { associationTypeOf, isWholeNumber, readId } from "@/lib/hubspot/ids";
 import { OBJECT_TYPES, TYPE_ID, typeIdOf } from "@/lib/hubspot/object-types";
 import { DAY_MS } from "@/lib/platform/durations";
 import { isObject } from "./body";
 import type { Change, Particulars } from "./change";
-import { NO_RECORD } from "./change";
+import { KINDS, NO_RECORD } from "./change";
 import type { Fields } from "./fields";
 import { epochMs, flag, id, ids, name, remark, required, text, typeId, Unreadable } from "./fields";
 
@@ -12,6 +12,13 @@ type Subject = { objectType: string; objectId: string } & Particulars;
 
 const LARGEST_SMALLINT = 32_767;
 const ERASABLE_TYPES: string[] = [OBJECT_TYPES.contact, OBJECT_TYPES.conversation];
+
+/** Such as `contact.creation`. A generic one, such as `object.creation`, leaves the object type to a field. */
+const SUBSCRIPTION_TYPES = new Map(
+  [...Object.keys(OBJECT_TYPES), "object"].flatMap((family) =>
+    KINDS.map((kind) => [`${family}.${kind}`, { kind, classicType: typeIdOf(family) }]),
+  ),
+);
 
 /** Fields that say how a change was reported, not what it was. */
 const REPORTING_FIELDS = new Set([
@@ -42,8 +49,8 @@ export function readItem(item: unknown, receivedAt: Date): Change | Unreadable {
   }
 }
 
-function attemptNumberOf(item: Fields): number {
-  return Math.min(Number(readId(item.attemptNumber) ?? 0), LARGEST_SMALLINT);
+function attemptNumberOf({ attemptNumber }: Fields): number {
+  return Math.min(isWholeNumber(attemptNumber) ? attemptNumber : Number(readId(attemptNumber) ?? 0), LARGEST_SMALLINT);
 }
 
 /** What even an unreadable item may say of how it came. */
@@ -64,11 +71,7 @@ export function saysSensitive(item: unknown): boolean {
 }
 
 function readSubject(item: Fields, subscriptionType: string): Subject | undefined {
-  const dot = subscriptionType.indexOf(".");
-  const family = subscriptionType.slice(0, Math.max(dot, 0));
-  const kind = subscriptionType.slice(dot + 1);
-  const classicType = typeIdOf(family);
-  if (!classicType && family !== "object") return undefined;
+  const { kind, classicType } = SUBSCRIPTION_TYPES.get(subscriptionType) ?? {};
   if (kind === "associationChange") return readAssociation(item, classicType);
 
   const objectType = (): string => classicType ?? required(item, "objectTypeId", typeId);
