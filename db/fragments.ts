@@ -1,8 +1,11 @@
 import { type SQL, type SQLWrapper, sql } from "drizzle-orm";
 import { PgDialect } from "drizzle-orm/pg-core";
 
-type Element = string | number | boolean | null;
-type ElementType = "bigint" | "integer" | "text" | "boolean" | "uuid" | "jsonb";
+type Element = string | number | boolean | Date | null;
+type ElementType = "bigint" | "integer" | "text" | "boolean" | "uuid" | "jsonb" | "timestamptz" | "ratchet.kind";
+
+/** With `few`, each value is sent and parsed once, however many rows have it. Postgres finds it at once if its type has one width. */
+type Column<Item> = readonly [type: ElementType, read: (item: Item) => Element, hint?: "few"];
 
 /** A whole list as one parameter. Drizzle would otherwise make a parameter of each element. */
 export function arrayOf(values: readonly Element[], type: ElementType): SQL {
@@ -12,18 +15,17 @@ export function arrayOf(values: readonly Element[], type: ElementType): SQL {
 }
 
 /** A list as a relation with the given columns: `select * from ${rowsOf(people, { id: ["bigint", (p) => p.id] })}`. */
-export function rowsOf<Item>(
-  items: readonly Item[],
-  columns: Record<string, readonly [ElementType, (item: Item) => Element]>,
-  alias = "given",
-): SQL {
-  const lists = Object.values(columns).map(([type, read], place) => {
+export function rowsOf<Item>(items: readonly Item[], columns: Record<string, Column<Item>>, alias = "given"): SQL {
+  const lists = Object.values(columns).map(([type, read, hint], place) => {
     const values = items.map(read);
     const [first = null] = values;
     // A value that all rows share, such as the portal, is sent once. The first column gives the number of rows.
     if (place > 0 && values.every((value) => value === first)) return sql`${first}::${sql.raw(type)}`;
     // Side by side in a select list, unnest streams its rows; in a from clause it would first store each array's.
-    return sql`unnest(${arrayOf(values, type)})`;
+    if (!hint) return sql`unnest(${arrayOf(values, type)})`;
+    const known = new Map<Element, number>();
+    const places = values.map((value) => known.get(value) ?? known.set(value, known.size + 1).size);
+    return sql`(${arrayOf([...known.keys()], type)})[unnest(${arrayOf(places, "integer")})]`;
   });
   return sql`(select ${commas(lists)}) as ${sql.identifier(alias)} (${names(Object.keys(columns))})`;
 }

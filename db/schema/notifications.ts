@@ -1,16 +1,5 @@
-import { sql } from "drizzle-orm";
-import {
-  bigint,
-  boolean,
-  index,
-  integer,
-  jsonb,
-  primaryKey,
-  smallint,
-  text,
-  uniqueIndex,
-  uuid,
-} from "drizzle-orm/pg-core";
+import { type SQL, sql } from "drizzle-orm";
+import { bigint, boolean, index, integer, jsonb, primaryKey, smallint, text } from "drizzle-orm/pg-core";
 import { bytewiseText, hubspotId, instant, ratchet, recordKey } from "./columns";
 
 export const notificationKind = ratchet.enum("kind", [
@@ -27,12 +16,19 @@ export const notificationKind = ratchet.enum("kind", [
 
 export const notificationOutcome = ratchet.enum("outcome", ["applied", "stale", "unsupported", "test", "erased"]);
 
+/** A hash of what a row with the log's columns says. It finds one among the thousands that a millisecond can hold. */
+export function digestOf(row?: string): SQL {
+  const of = row ? `${row}.` : "";
+  return sql.raw(`coalesce(
+    hashtextextended(coalesce(${of}property_value, ''), hashtext(${of}property_name)), jsonb_hash_extended(${of}details, 0), 0)`);
+}
+
 /**
  * The log: one row for each distinct change.
  *
- * The dedupe key is everything that says what changed: the record, `occurredAt`, and a fingerprint of the kind,
- * property, value and details. Anything less loses changes, because one millisecond can hold two values of a
- * property, or a deal's links to many line items, and ids repeat across portals and object types.
+ * The dedupe key is everything that says what changed: the record, `occurredAt`, the kind, property, value and details.
+ * Anything less loses changes, because one millisecond can hold two values of a property, or a deal's links to many
+ * line items, and ids repeat across portals and object types.
  * It leaves out `eventId`, which HubSpot says is not unique; `attemptNumber`, which differs on each retry; and
  * `subscriptionId` and `appId`, since two subscriptions that report one change report the same change.
  */
@@ -43,7 +39,6 @@ export const notifications = ratchet.table(
     id: bigint({ mode: "number" }).primaryKey(),
     occurredAt: instant().notNull(),
     receivedAt: instant().notNull(),
-    fingerprint: uuid().notNull(),
     ...recordKey(),
     kind: notificationKind().notNull(),
     outcome: notificationOutcome().notNull(),
@@ -56,15 +51,18 @@ export const notifications = ratchet.table(
     details: jsonb(),
     /** Whether it reports one of Ratchet's own writes. */
     echo: boolean().notNull().default(false),
+    /** An erasure has taken its values out. No item then repeats it: the same change is logged and scrubbed anew. */
+    scrubbed: boolean().notNull().default(false),
   },
-  // The key's index is also each record's timeline.
+  // The key's index is also each record's timeline. The mirror's lock keeps the key unique.
   (table) => [
-    uniqueIndex("notifications_key").on(
+    index("notifications_key").on(
       table.objectId,
       table.portalId,
       table.objectType,
       table.occurredAt,
-      table.fingerprint,
+      digestOf(),
+      table.id,
     ),
     index("notifications_retried").on(table.receivedAt, table.id, table.portalId).where(sql`attempt_number > 0`),
   ],

@@ -1,4 +1,3 @@
-import { hash } from "node:crypto";
 import { type SQL, sql } from "drizzle-orm";
 import { commas, fromEpochMs, names, rowsOf } from "@/db/fragments";
 import { definitions } from "@/db/schema/definitions";
@@ -7,6 +6,7 @@ import { records } from "@/db/schema/mirror";
 import { erasures } from "@/db/schema/privacy";
 import type { Change } from "@/lib/hubspot/payloads/change";
 import { WITHHELD } from "@/lib/hubspot/payloads/change";
+import { groupBy } from "@/lib/platform/lists";
 import { isSensitive, RECORD_KEY } from "./facts";
 import { detailsOf } from "./notification";
 import type { Item } from "./read-batch";
@@ -16,18 +16,11 @@ import { KEY } from "./record-keys";
 
 /** Items as a query with the log's column names. `earlier_id` is that of the first among them with the same key. */
 export function itemRows(items: readonly Item[]): SQL {
-  const firstIds = new Map<string, number>();
-  const keyed = items.map((item) => {
-    const fingerprint = fingerprintOf(item);
-    const earlierId = firstIds.get(fingerprint) ?? null;
-    if (earlierId === null) firstIds.set(fingerprint, item.id);
-    return { id: item.id, change: item.change, item, fingerprint, earlierId };
-  });
-  return changeRows(keyed, {
-    fingerprint: ["uuid", ({ fingerprint }) => fingerprint],
-    earlier_id: ["bigint", ({ earlierId }) => earlierId],
-    received_ms: ["bigint", ({ item }) => item.receivedAt.getTime()],
-    test: ["boolean", ({ item }) => item.test],
+  const earlierIds = findRepeats(items);
+  return changeRows(items, {
+    earlier_id: ["bigint", (item) => earlierIds.get(item) ?? null],
+    received_at: ["timestamptz", ({ receivedAt }) => receivedAt, "few"],
+    test: ["boolean", ({ test }) => test],
     attempt_number: ["integer", ({ change }) => change.attemptNumber],
     change_source: ["text", ({ change }) => change.changeSource],
     source_id: ["text", ({ change }) => change.sourceId],
@@ -45,7 +38,7 @@ export function changeRows<Row extends { id: number; change: Change }>(
     object_type: ["text", ({ change }) => change.objectType],
     object_id: ["bigint", ({ change }) => change.objectId],
     occurred_ms: ["bigint", ({ change }) => change.occurredAt.getTime()],
-    kind: ["text", ({ change }) => change.kind],
+    kind: ["ratchet.kind", ({ change }) => change.kind, "few"],
     property_name: ["text", ({ change }) => (change.kind === "propertyChange" ? change.propertyName : null)],
     property_value: ["text", ({ change }) => (change.kind === "propertyChange" ? change.propertyValue : null)],
     details: ["text", ({ change }) => detailsOf(change)],
@@ -55,19 +48,35 @@ export function changeRows<Row extends { id: number; change: Change }>(
   const value = sql`case when property_value is not null and ${isSensitive} then ${WITHHELD} else property_value end`;
   const columns = [
     sql`id, portal_id, object_type collate "C", object_id, ${fromEpochMs(sql`occurred_ms`)} as occurred_at`,
-    sql`kind::ratchet.kind, property_name collate "C", ${value} collate "C" as property_value, details::jsonb`,
+    sql`kind, property_name collate "C", ${value} collate "C" as property_value, details::jsonb`,
     ...Object.keys(more).map((column) => sql.identifier(column)),
   ];
   return sql`select ${commas(columns)} from ${given}`;
 }
 
-/** 128 bits of a hash of the dedupe key, which is explained beside the table. */
-function fingerprintOf({ change, test }: Item): string {
+/** The items that repeat an earlier one, each with the id of the first. */
+function findRepeats(items: readonly Item[]): Map<Item, number> {
+  const repeats = new Map<Item, number>();
+  // Spelling out every key would cost three times as much, and few items share even this much of it.
+  const alike = groupBy(
+    items,
+    ({ change }) => change.objectId + (change.kind === "propertyChange" ? change.propertyValue : ""),
+  );
+  for (const suspects of alike.values()) {
+    if (suspects.length === 1) continue;
+    for (const [first, ...later] of groupBy(suspects, dedupeKey).values()) {
+      if (first) for (const item of later) repeats.set(item, first.id);
+    }
+  }
+  return repeats;
+}
+
+/** It is explained beside the log's table. */
+function dedupeKey({ change, test }: Item): string {
   const what =
     change.kind === "propertyChange" ? `${change.propertyName}\0${change.propertyValue ?? ""}` : detailsOf(change);
   const { portalId, objectType, objectId, kind, occurredAt } = change;
-  const key = `${portalId}/${objectType}/${objectId}/${kind}/${occurredAt.getTime()}/${test}/${what}`;
-  return hash("sha256", key).slice(0, 32);
+  return `${portalId}/${objectType}/${objectId}/${kind}/${occurredAt.getTime()}/${test}/${what}`;
 }
 
 type NewRecord = [objectId: string, portalId: string, objectType: string, properties: Record<string, PackedValue>];

@@ -74,7 +74,7 @@ export async function describe(db: Queryable, ids: SQL): Promise<Entry[]> {
     .innerJoin(sql`unnest(array(${ids})) with ordinality as wanted (id, place)`, sql`wanted.id = ${notifications.id}`)
     .orderBy(sql`wanted.place`);
 
-  return rows.map(({ winner, fingerprint: _, ...row }) => {
+  return rows.map(({ winner, scrubbed: _, ...row }) => {
     const entry = {
       ...row,
       ...(row.erased && {

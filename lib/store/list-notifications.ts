@@ -2,8 +2,8 @@ import { and, eq, sql } from "drizzle-orm";
 import type { z } from "zod";
 import type { Queryable } from "@/db/client";
 import { withoutJit } from "@/db/client";
-import { names } from "@/db/fragments";
-import { notifications, sightings } from "@/db/schema/notifications";
+import { commas } from "@/db/fragments";
+import { digestOf, notifications, sightings } from "@/db/schema/notifications";
 import { hubspotIdSchema } from "@/lib/hubspot/ids";
 import { RatchetError } from "@/lib/platform/errors";
 import { type Page, pageQuery, readPage } from "@/lib/platform/page";
@@ -43,19 +43,19 @@ async function listTimeline(db: Queryable, query: NotificationsQuery, objectId: 
 
   // The key's index can start at the cursor only if the comparison begins at the first column that is not fixed.
   const fixed = portalId === undefined ? 0 : objectType === undefined ? 1 : 2;
-  const order = ["portal_id", "object_type", "occurred_at", "fingerprint"].slice(fixed);
+  const order = [sql`portal_id`, sql`object_type`, sql`occurred_at`, digestOf(), sql`id`].slice(fixed);
   const where = and(
     sql`object_id = ${objectId}`,
     fixed > 0 ? sql`portal_id = ${portalId}` : undefined,
     fixed > 1 ? sql`object_type = ${objectType}` : undefined,
     query.by === "occurred" ? reachesRange(query, sql`occurred_at`) : undefined,
-    start && sql`(${names(order)}) < (select ${names(order)} from ${notifications} where id = ${start.id})`,
+    start && sql`(${commas(order)}) < (select ${commas(order)} from ${notifications} where id = ${start.id})`,
   );
   const rows = await db.execute<{ id: string; passes: boolean; last: boolean }>(sql`
     select id, passes, place = ${TIMELINE_STRIDE} as last from (
       select id, passes, row_number() over () as place from (
         select id, ${passes(query, sql`logged`)} as passes from ${notifications} as logged where ${where}
-        order by ${sql.raw(order.map((column) => `${column} desc`).join(", "))} limit ${TIMELINE_STRIDE}) as stride
+        order by ${commas(order.map((part) => sql`${part} desc`))} limit ${TIMELINE_STRIDE}) as stride
       ) as numbered
     where passes or place = ${TIMELINE_STRIDE} limit ${limit + 1}`);
 

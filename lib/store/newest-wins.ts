@@ -7,6 +7,10 @@ function precedence(fact: Fact, row: SQL): SQL[] {
   return [sql`${row}.occurred_at`, ...fact.tiebreak(row)];
 }
 
+function bestFirst(fact: Fact): SQL {
+  return commas(precedence(fact, sql`offered`).map((part) => sql`${part} desc`));
+}
+
 /** The mirror's one rule: the condition that one row wins over another about the same thing. */
 export function beats(fact: Fact, winner: SQL, loser: SQL): SQL {
   return sql`(${commas(precedence(fact, winner))}) > (${commas(precedence(fact, loser))})`;
@@ -20,7 +24,6 @@ export function beats(fact: Fact, winner: SQL, loser: SQL): SQL {
  */
 export function judge(fact: Fact, changes: SQL): SQL {
   const [offered, stored] = [sql`offered`, sql`stored`];
-  const bestFirst = precedence(fact, offered).map((part) => sql`${part} desc`);
   return sql`
     select id, ${names(fact.columns)},
       (min(id) over best_first < id or is_worse) is true as stale,
@@ -31,14 +34,26 @@ export function judge(fact: Fact, changes: SQL): SQL {
       select id, ${names(fact.columns, "offered")}, stored.occurred_at as stored_at,
         ${beats(fact, offered, stored)} as is_better, ${beats(fact, stored, offered)} as is_worse
       from ${fact.besideStored(fact.rowsFrom(changes))} offset 0) as offered
-    window best_first as (partition by ${names(fact.key)} order by ${commas(bestFirst)}, id desc rows unbounded preceding)`;
+    window best_first as (partition by ${names(fact.key)} order by ${bestFirst(fact)}, id desc rows unbounded preceding)`;
 }
 
 /** A statement that stores the winners among `judged`. The mirror's lock keeps the verdicts true until then. */
-export function storeWinners({ table, key, columns }: TableFact, judged: SQL): SQL {
+export function storeWinners(fact: TableFact, judged: SQL): SQL {
+  return upsert(fact, sql`select ${names(fact.columns)} from ${judged} where wins`);
+}
+
+/** A statement that stores the winners among the fact's rows in `changes`, for a caller that needs no verdicts. */
+export function offer(fact: TableFact, changes: SQL): SQL {
+  const best = sql`
+    select distinct on (${names(fact.key)}) ${names(fact.columns)} from (${fact.rowsFrom(changes)} offset 0) as offered
+    order by ${names(fact.key)}, ${bestFirst(fact)}`;
+  return sql`${upsert(fact, best)} where ${beats(fact, sql`excluded`, sql`stored`)}`;
+}
+
+function upsert({ table, key, columns }: TableFact, rows: SQL): SQL {
   const rest = columns.filter((column) => !key.includes(column));
   return sql`
-    insert into ${table} (${names(columns)}) select ${names(columns)} from ${judged} where wins
+    insert into ${table} as stored (${names(columns)}) ${rows}
     on conflict (${names(key)}) do update set (${names(rest)}) = row(${names(rest, "excluded")})`;
 }
 

@@ -72,7 +72,7 @@ export function particularsFrom({ kind, propertyName, propertyValue, details }: 
 }
 
 function notificationFrom(row: Row): Notification {
-  const { kind, propertyName, propertyValue, details, fingerprint: _, ...common } = row;
+  const { kind, propertyName, propertyValue, details, scrubbed: _, ...common } = row;
   return { ...common, ...particularsFrom({ kind, propertyName, propertyValue, details }) };
 }
 

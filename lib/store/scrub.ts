@@ -22,13 +22,7 @@ import { otherEnds } from "./related";
 import { hashSecondaryAddresses } from "./secondary-addresses";
 import { tallyWrites } from "./tally";
 
-/**
- * What replaces a fingerprint, from which a value could be found by guessing. No later item matches it, so a repeat of
- * a scrubbed notification is logged and scrubbed as a new one.
- */
-const SCRUBBED_FINGERPRINT = sql`md5(id::text)::uuid`;
-
-const holdsValues = sql`(not ${isKept} and fingerprint <> ${SCRUBBED_FINGERPRINT})`;
+const holdsValues = sql`(not ${isKept} and not scrubbed)`;
 
 /** Up to `limit` notifications about these records that are still to be scrubbed, links seen from the other end included. */
 export async function findUnscrubbed(tx: Transaction, records: readonly RecordKey[], limit: number): Promise<number[]> {
@@ -67,8 +61,7 @@ export async function scrubLog(tx: Erasing, itemIds: readonly number[]): Promise
   );
   await tx.execute(sql`
     with scrubbed as (
-      update ${notifications} set outcome = 'erased', property_value = null, source_id = null,
-        fingerprint = ${SCRUBBED_FINGERPRINT},
+      update ${notifications} set outcome = 'erased', property_value = null, source_id = null, scrubbed = true,
         details = case kind
           when 'unsupported' then details || '{"fields": "{}"}'
           when 'newMessage' then details || '{"messageId": null, "messageType": null}'

@@ -32,9 +32,8 @@ export async function withholdValues(
   const isNamed = sql`= any(${arrayOf(names, "text")})`;
 
   await tx.execute(rewrite(isInRange, sql`name ${isNamed} and value is not null`, sql`null, true`));
-  // A value could be found from its fingerprint by guessing.
   const logged = await tx.execute<{ id: string }>(sql`
-    update ${notifications} set property_value = ${WITHHELD}, fingerprint = gen_random_uuid()
+    update ${notifications} set property_value = ${WITHHELD}
     where ${isInRange} and property_name ${isNamed} and property_value <> ${WITHHELD} returning id`);
   await tx.execute(sql`delete from ${pastValues} where ${isInRange} and name ${isNamed}`);
   tx.wake(FOLLOWERS);

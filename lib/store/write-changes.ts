@@ -1,8 +1,8 @@
 import { type SQL, sql } from "drizzle-orm";
-import { fromEpochMs, names } from "@/db/fragments";
+import { names, prerendered } from "@/db/fragments";
 import { portals } from "@/db/schema/hubspot";
 import { records } from "@/db/schema/mirror";
-import { duplicates, notifications, sightings } from "@/db/schema/notifications";
+import { digestOf, duplicates, notifications, sightings } from "@/db/schema/notifications";
 import { erasures } from "@/db/schema/privacy";
 import type { Change, RecordKey } from "@/lib/hubspot/payloads/change";
 import { ERASURE, NO_RECORD, REPAIR } from "@/lib/hubspot/payloads/change";
@@ -14,7 +14,7 @@ import { isKept } from "./erased";
 import { addressFact, deletionFact, linkFact, mergeFact, RECORD_KEY, valueFact } from "./facts";
 import type { Holding } from "./locks";
 import { lockMirror } from "./locks";
-import { judge, storeWinners } from "./newest-wins";
+import { judge, offer, storeWinners } from "./newest-wins";
 import type { Notification, Outcome } from "./notification";
 import type { Item } from "./read-batch";
 import { KEY } from "./record-keys";
@@ -48,25 +48,12 @@ type Report = Omit<Mirrored, "changes">;
 /** The condition that `created` holds all that a change says. It then has no duplicate in the log, and no rival. */
 const inCreated = sql`(kind in ('creation', 'propertyChange') and (${KEY}) in (select ${KEY} from created))`;
 
-/**
- * Dedupes items, logs each new one with its outcome and updates the mirror, all in one statement.
- * It takes `lockMirror`, so a key that is found missing stays missing.
- */
-export async function writeLog(tx: Transaction, items: readonly Item[]): Promise<Logged> {
-  const changes = items.map(({ change }) => change);
-  const columns = sql`id, occurred_at, received_at, fingerprint, ${KEY}, kind, attempt_number,
-    property_name, property_value, change_source, source_id, details`;
-  const statement = sql`
-    with created as (${newRecordRows(items.filter(({ test }) => !test).map(({ change }) => change))}),
-    incoming as (
-      select *, ${fromEpochMs(sql`received_ms`)} as received_at,
-        coalesce(case when not in_created then (
-          select id from ${notifications}
-          where (${KEY}, occurred_at, fingerprint) = (${names(RECORD_KEY, "item")}, item.occurred_at, item.fingerprint)
-        ) end, earlier_id) as original_id
-      from (select *, not test and ${inCreated} as in_created from (${itemRows(items)}) as given offset 0) as item),
-    real as not materialized (select *, original_id is not null as repeat from incoming where not test),
-    ${mirrorSteps(changes)},
+/** Those that most steps ask about come first, since Postgres unpacks a row only as far as it must. */
+const LOGGED = sql`id, kind, occurred_at, received_at, attempt_number, ${KEY},
+  property_name, change_source, property_value, source_id, details`;
+
+/** Logs and counts `incoming`, after `mirrorSteps`, and gives the statement's result. */
+const logSteps = prerendered(sql`
     outcomes as not materialized (
       select *,
         case
@@ -79,8 +66,8 @@ export async function writeLog(tx: Transaction, items: readonly Item[]): Promise
         end as outcome
       from incoming),
     logged as (
-      insert into ${notifications} (${columns}, outcome)
-      select ${columns}, outcome::ratchet.outcome from outcomes where original_id is null),
+      insert into ${notifications} (${LOGGED}, outcome)
+      select ${LOGGED}, outcome::ratchet.outcome from outcomes where original_id is null),
     repeated as (
       insert into ${duplicates} (id, notification_id, portal_id, received_at, attempt_number)
       select id, original_id, portal_id, received_at, attempt_number from incoming where original_id is not null),
@@ -95,7 +82,29 @@ export async function writeLog(tx: Transaction, items: readonly Item[]): Promise
         last_seen_at = greatest(known.last_seen_at, excluded.last_seen_at))
     select *, (select json_object_agg(id, outcome) from outcomes where outcome <> 'applied') as exceptions,
       (select min(id) from ${portals} where id = any(array(select portal_id from sums)) and purged_at is not null) as "purgedId"
-    from report`;
+    from report`);
+
+/**
+ * Dedupes items, logs each new one with its outcome and updates the mirror, all in one statement.
+ * It takes `lockMirror`, so a key that is found missing stays missing.
+ */
+export async function writeLog(tx: Transaction, items: readonly Item[]): Promise<Logged> {
+  const changes = items.map(({ change }) => change);
+  const statement = sql`
+    with created as (${newRecordRows(items.filter(({ test }) => !test).map(({ change }) => change))}),
+    incoming as (
+      select in_created, test,
+        coalesce(case when not in_created then (
+          select id from ${notifications}
+          where (${KEY}, occurred_at, ${digestOf()}) = (${names(RECORD_KEY, "item")}, item.occurred_at, ${digestOf("item")})
+            and (kind, property_name, property_value, details, outcome = 'test', scrubbed)
+              is not distinct from (item.kind, item.property_name, item.property_value, item.details, test, false)
+          limit 1
+        ) end, earlier_id) as original_id, ${LOGGED}
+      from (select *, not test and ${inCreated} as in_created from (${itemRows(items)}) as given offset 0) as item),
+    real as not materialized (select *, original_id is not null as repeat from incoming where not test),
+    ${mirrorSteps(changes)},
+    ${logSteps}`;
 
   // It is rendered now, and sent when it is awaited. So this caller does its own work while the one before has the lock.
   const write = tx.execute<
@@ -129,22 +138,40 @@ export async function writeToMirror(tx: Holding<"mirror">, changes: readonly Cha
   return { changes, touchesErased: result?.touchesErased ?? false, unsure: result?.unsure ?? [] };
 }
 
+/** Which changes need each part of the statement. Planning an idle part takes longer than writing a small batch. */
+const PARTS = {
+  values: valueFact.takes,
+  deletions: deletionFact.takes,
+  links: linkFact.takes,
+  merges: mergeFact.takes,
+  addresses: addressFact.takes,
+  secondary: namesSecondaryAddresses,
+  erasures: ({ kind }: Change) => kind === "privacyDeletion",
+};
+
+const renderedSteps = new Map<string, SQL>();
+
 /**
  * Brings the mirror up to date with `created` and `real`, in which `repeat` is true of a row that has been written
  * before. It leaves `stale` and `refused` (the ids of changes that lost to a newer one, or are about an erased
  * record), and `report`.
  */
 function mirrorSteps(changes: readonly Change[]): SQL {
-  // A part that has nothing to do is left out, since planning it takes longer than writing a small batch.
-  const ifAny = (takes: (change: Change) => boolean): ((part: SQL) => SQL) =>
-    changes.some(takes) ? (part) => part : () => sql``;
-  const ifValues = ifAny(valueFact.takes);
-  const ifDeletions = ifAny(deletionFact.takes);
-  const ifLinks = ifAny(linkFact.takes);
-  const ifMerges = ifAny(mergeFact.takes);
-  const ifAddresses = ifAny(addressFact.takes);
-  const ifSecondary = ifAny(namesSecondaryAddresses);
-  const ifErasures = ifAny(({ kind }) => kind === "privacyDeletion");
+  const needed = Object.entries(PARTS).flatMap(([name, takes]) => (changes.some(takes) ? name : []));
+  const steps = renderedSteps.get(needed.join()) ?? prerendered(stepsWith(needed));
+  renderedSteps.set(needed.join(), steps);
+  return steps;
+}
+
+function stepsWith(needed: readonly string[]): SQL {
+  const ifAny = (name: keyof typeof PARTS) => (part: SQL) => (needed.includes(name) ? part : sql``);
+  const [ifValues, ifDeletions, ifLinks, ifMerges] = [
+    ifAny("values"),
+    ifAny("deletions"),
+    ifAny("links"),
+    ifAny("merges"),
+  ];
+  const [ifAddresses, ifSecondary, ifErasures] = [ifAny("addresses"), ifAny("secondary"), ifAny("erasures")];
 
   return sql`
     mentioned as not materialized (
@@ -178,8 +205,7 @@ function mirrorSteps(changes: readonly Change[]): SQL {
     ${ifMerges(sql`judged_merges as (${judge(mergeFact, sql`allowed`)}),
     merges_written as (${storeWinners(mergeFact, sql`judged_merges`)}),`)}
     -- An erased contact's addresses still come in, so that its late opt-outs can be settled. The erasure then hides them.
-    ${ifAddresses(sql`judged_addresses as (${judge(addressFact, sql`fresh`)}),
-    addresses_written as (${storeWinners(addressFact, sql`judged_addresses`)}),`)}
+    ${ifAddresses(sql`addresses_written as (${offer(addressFact, sql`fresh`)}),`)}
     ${ifSecondary(sql`secondary_written as (${storeSecondaryAddresses(sql`real`)}),`)}
 
     -- Each record is written once: if it is new, or if anything that the API shows of it has changed.

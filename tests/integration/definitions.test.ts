@@ -77,6 +77,15 @@ test("once a webhook has called a property sensitive, its values are neither kep
   expect(await tablesHolding(context, "gout")).toEqual([]);
 });
 
+test("a change that was logged before and after its property turned sensitive is a duplicate from then on", async () => {
+  const context = await newContext();
+  const change = edit(1, T0, "diagnosis", "gout");
+  await feed(context, [change], [{ ...edit(2, T0, "diagnosis", "REDACTED"), isSensitive: true }], [change]);
+  while ((await emptySensitiveValues(context)) === "more");
+  const [batchId] = await feed(context, [change]);
+  expect((await getBatch(context, batchId)).items).toMatchObject([{ outcome: "duplicate" }]);
+});
+
 test("a raw batch shows no value that later turned sensitive, and its other items keep every byte", async () => {
   const context = await newContext();
   const text = (...edited) => JSON.stringify(edit(...edited), null, 1);

@@ -55,15 +55,13 @@ test("in any order of arrival, no trace is left of anyone merged with her, and h
   expect(await getBacklog(context)).toEqual({ batches: 0, runs: 0, deliveries: 0, writes: 0 });
 });
 
-test("nothing that could confirm a guessed value is left: no fingerprint and no signature", async () => {
+test("no signature is left that could confirm a guessed value", async () => {
   const context = await newContext();
   const headers = new Headers({ "x-hubspot-signature-v3": "c2lnbmF0dXJl", "user-agent": "HubSpot" });
   await storeBatch(context, "hubspot", headers, Buffer.from(JSON.stringify([edit(1, T0, "lastname", "Quillon")])));
   await drain(context, "batches");
-  const [{ fingerprint }] = await context.sql`select fingerprint from ratchet.notifications`;
   await feed(context, erasure());
   await settle(context);
-  expect(await tablesHolding(context, fingerprint)).toEqual([]);
   expect(await tablesHolding(context, "c2lnbmF0dXJl")).toEqual([]);
   expect(await tablesHolding(context, "user-agent")).toEqual(["batches"]);
 });

@@ -49,6 +49,10 @@ test("a database of 0.1.0 opens whole, with a user's own view and grants, and it
   await migrate(context.db, "db");
 
   expect(await held()).toEqual(before);
+  expect(await sql`select id from ratchet.notifications where scrubbed order by id`.values()).toEqual([
+    ["1000013"],
+    ["2000006"],
+  ]);
   expect(await blocked()).toEqual(expect.arrayContaining(["cleo", "dev", "hana"]));
   expect(await signIn(context, RELEASED.admin)).not.toHaveLength(0);
   expect(await authenticateToken(context, `Bearer ${RELEASED.supportToken}`)).toMatchObject({ role: "support" });

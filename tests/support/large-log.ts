@@ -29,7 +29,7 @@ export async function fillLog({ db }, given) {
   await db.execute(sql`analyze`);
 }
 
-const NOTIFICATION = `id, received_at, occurred_at, fingerprint, object_id, portal_id, object_type, kind,
+const NOTIFICATION = `id, received_at, occurred_at, object_id, portal_id, object_type, kind,
   outcome, attempt_number, property_name, property_value, change_source`;
 
 const timeOf = (n, { gapMs }) =>
@@ -48,7 +48,7 @@ async function fillNotifications(db, shape) {
 
     insert into ratchet.notifications (${NOTIFICATION})
     select (n / ${perBatch} + 1) * 1000000::bigint + n % ${perBatch}, ${timeOf(`(n - n % ${perBatch})`, shape)},
-      ${occurrence} - late::int * interval '1 hour', lpad(to_hex(n), 32, '0')::uuid,
+      ${occurrence} - late::int * interval '1 hour',
       case when n % 5 = 0 then ${hotId} else 2 + n / 10 end, ${portalId}, '${objectType}', 'propertyChange',
       case when late then 'stale' else 'applied' end::ratchet.outcome, late::int,
       case when n % 5000 = 1 then 'rare' else 'property_' || n % 41 end, 'value ' || n,
@@ -74,7 +74,7 @@ async function fillCrowd(db, shape) {
     with logged as (
       insert into ratchet.notifications (${NOTIFICATION})
       select (n / ${perBatch} + ${firstBatch}) * 1000000::bigint + n % ${perBatch}, ${arrival},
-        ${scattered ? anyTime(shape) : arrival}, lpad(to_hex(n), 32, '0')::uuid,
+        ${scattered ? anyTime(shape) : arrival},
         ${CROWD.firstId} + n / ${CROWD.portals * 20}, ${CROWD.firstPortal} + n % ${CROWD.portals}, '${LARGE.objectType}',
         'propertyChange', 'applied', (n % 1000 < 100)::int, 'property_' || n % 3, 'value ' || n, 'API'
       from (select generate_series(0, ${crowd - 1})) as series (n)

@@ -6,7 +6,7 @@ import { OBJECT_TYPES } from "@/lib/hubspot/object-types";
 import type { HubSpotRecord } from "@/lib/hubspot/replies";
 import { addressFact } from "@/lib/store/facts";
 import type { Holding } from "@/lib/store/locks";
-import { judge, storeWinners } from "@/lib/store/newest-wins";
+import { offer } from "@/lib/store/newest-wins";
 import type { Contact, Word } from "./opt-out";
 import { wordFrom } from "./opt-out";
 
@@ -72,7 +72,7 @@ export async function addAddresses(tx: Holding<"mirror">, entries: readonly Addr
       'propertyChange' as kind, 'email' as property_name, value collate "C" as property_value,
       ${fromEpochMs(sql`occurred_ms`)} as occurred_at
     from ${addressRows(entries)}) as read`;
-  await tx.execute(sql`with judged as (${judge(addressFact, changes)}) ${storeWinners(addressFact, sql`judged`)}`);
+  await tx.execute(offer(addressFact, changes));
   await addRivals(tx, entries);
 }
 

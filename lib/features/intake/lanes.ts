@@ -10,8 +10,8 @@ export function laneOf(body: Buffer): string {
   return namedPortals(body)[0] ?? "0";
 }
 
-/** What one transaction takes: about 5,000 items. The number of batches is for batches of one. */
-export const LIST = { batches: 400, bytes: 1_500_000 };
+/** What one transaction takes: about 8,000 items. The number of batches is for batches of one. */
+export const LIST = { batches: 400, bytes: 2_500_000 };
 
 /** A lane with this much due is worth transactions of its own. */
 const LARGE = { batches: 100, bytes: 300_000 };

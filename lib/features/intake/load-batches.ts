@@ -15,7 +15,7 @@ import { bodyKey } from "@/lib/store/recent-bodies";
 import { dropItems } from "./drop-items";
 
 /** Reading lets HubSpot's requests in after this much, so that they do not wait for a whole claim. */
-const BYTES_AT_A_STRETCH = 400_000;
+const BYTES_AT_A_STRETCH = 100_000;
 
 /** Reads batches for step 1. It drops the items of purged portals, and so leaves out a batch that held nothing else. */
 export async function loadBatches(context: Context, ids: readonly number[]): Promise<ReadBatch[]> {
