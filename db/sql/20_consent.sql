@@ -2,17 +2,23 @@
 -- `judge_mailboxes` lets the newest one at each win, and `consent_at` reads the result.
 -- `offset 0` keeps a look-up on its index, however many there are.
 
--- A contact and every id that has been merged with it, in either direction and through any chain.
-create or replace function ratchet.same_person(portal bigint, contact bigint) returns table (contact_id bigint)
+-- These contacts and every id that has been merged with one, in either direction and through any chain.
+create or replace function ratchet.same_people(portal bigint, contacts bigint[]) returns table (contact_id bigint)
 language sql stable parallel safe
 begin atomic
   with recursive person (id) as (
-    select contact
+    select unnest(contacts)
     union
     select other_id from person, lateral (
       select other_id from ratchet.merged_contacts where (contact_id, portal_id) = (person.id, portal) offset 0) as merged
   )
   select id from person;
+end;
+
+create or replace function ratchet.same_person(portal bigint, contact bigint) returns table (contact_id bigint)
+language sql stable parallel safe
+begin atomic
+  select contact_id from ratchet.same_people(portal, array[contact]);
 end;
 
 -- A contact's mailboxes over time: null while it had none. The first also takes all the time before it was known.
@@ -174,14 +180,12 @@ declare
   mailboxes text[];
   erased bigint[];
 begin
-  -- Most contacts have said nothing and were never merged, and cost only these two probes.
+  -- Most people have said nothing, and cost only two probes for each of their ids.
   members := array(
-    select distinct person.contact_id from (
-      select id from unnest(contacts) as id
-      where lost_words or exists (select from ratchet.opt_outs where (contact_id, portal_id) = (id, portal) offset 0)
-        or exists (select from ratchet.merged_contacts where (contact_id, portal_id) = (id, portal) offset 0)
-      offset 0) as changed, ratchet.same_person(portal, changed.id) as person);
+    select id from ratchet.same_people(portal, contacts) as person (id)
+    where lost_words or exists (select from ratchet.opt_outs where (contact_id, portal_id) = (id, portal) offset 0));
   if members = '{}' then return; end if;
+  members := array(select contact_id from ratchet.same_people(portal, members));
 
   erased := ratchet.fold_old_hashes(portal, array(
     select address from ratchet.addresses where contact_id = any(members) and portal_id = portal and value is not null));
