@@ -89,8 +89,7 @@ async function ingestUnlocked(
   if (list.length === 0) return;
   const lanes = lanesOf(context.db);
   const items = list.flatMap((batch) => batch.items);
-  const startedAt = Date.now();
-  const written = await transact(context, async (tx) => {
+  async function write(tx: Transaction): Promise<readonly Item[]> {
     const locked = await findLocked(tx, items);
     const isLocked = ({ change }: Item): boolean => locked.has(change.portalId);
     const free = locked.size === 0 ? items : items.filter((item) => !isLocked(item));
@@ -106,9 +105,14 @@ async function ingestUnlocked(
     if (finished.length > 0) await finishBatches(tx, context, claim, finished, { outcome: "done" });
     for (const [portalId, ids] of waiting) await awaitLock(tx, context, claim, portalId, ids);
     return free;
+  }
+
+  await lanes.afterMixedLists(portalsOf(items), allowanceMs([]), async () => {
+    const startedAt = Date.now();
+    const written = await transact(context, write);
+    const pace = Date.now() - startedAt < allowanceMs(written) ? "quick" : "slow";
+    for (const portalId of portalsOf(written)) Object.assign(lanes.stateOf(portalId), { pace, lockedSince: undefined });
   });
-  const pace = Date.now() - startedAt < allowanceMs(written) ? "quick" : "slow";
-  for (const portalId of portalsOf(written)) Object.assign(lanes.stateOf(portalId), { pace, lockedSince: undefined });
 }
 
 /** It uses up no attempt. Once the wait is long, it counts as stuck, like any other wait for a lock. */

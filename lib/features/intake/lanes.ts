@@ -2,6 +2,7 @@ import { sql } from "drizzle-orm";
 import type { Database, Queryable } from "@/db/client";
 import { batches } from "@/db/schema/intake";
 import { namedPortals } from "@/lib/hubspot/payloads/named-portals";
+import { within } from "@/lib/platform/durations";
 
 // Step 1 has a lane for each portal. A driver sees only one, so that many portals cost Inngest no more runs than one.
 
@@ -41,6 +42,8 @@ interface LaneState {
   pace: "quick" | "suspect" | "slow";
   /** Since when every try has found its portal's mirror locked. */
   lockedSince?: number;
+  /** The end of the latest list that has its items and another portal's. */
+  mixedList?: Promise<unknown>;
 }
 
 /** What this server has seen of the lanes. It only decides the order of work, so losing it costs nothing. */
@@ -85,6 +88,16 @@ class Lanes {
     } finally {
       for (const state of states) state.lists--;
     }
+  }
+
+  /** Two lists that share several portals would each get some of the locks and be split up, so one waits a while. */
+  afterMixedLists<Result>(portalIds: readonly string[], mostMs: number, work: () => Promise<Result>): Promise<Result> {
+    if (portalIds.length < 2) return work();
+    const states = portalIds.map((portalId) => this.stateOf(portalId));
+    const result = within(mostMs, Promise.all(states.map(({ mixedList }) => mixedList))).then(work, work);
+    const mixedList = Promise.allSettled([result]).then(() => {});
+    for (const state of states) state.mixedList = mixedList;
+    return result;
   }
 
   #isQuick({ lane, batches, bytes }: DueLane): boolean {
