@@ -41,7 +41,7 @@ export function connect(url: string, { connections, timeoutSeconds }: PoolLimits
   return Object.assign(new PostgresJsDatabase(dialect, session, undefined), { $client: client });
 }
 
-/** For queries that stop early. The planner cannot see that, and would spend half a second compiling them. */
+/** For queries that read far less than the planner can tell. It would spend half a second compiling them. */
 export function withoutJit<Result>(db: Queryable, read: (tx: Queryable) => Promise<Result>): Promise<Result> {
   return db.transaction(async (tx) => {
     await tx.execute(sql`set local jit = off`);

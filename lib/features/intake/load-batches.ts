@@ -1,5 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 import { sql } from "drizzle-orm";
+import { withoutJit } from "@/db/client";
 import { arrayOf } from "@/db/fragments";
 import { batches, faultyItems } from "@/db/schema/intake";
 import { duplicates, notifications } from "@/db/schema/notifications";
@@ -40,19 +41,22 @@ async function readUnlogged({ db, recentBodies }: Context, ids: readonly number[
   const recent = recentBodies.take(ids);
   const isRecent = sql`${bodyKey} = any(${arrayOf([...recent.keys()], "text")})`;
   const stored = sql<Buffer>`case when ${isRecent} then '' else body end`;
-  const rows = await db
-    .select({
-      id: batches.id,
-      source: batches.source,
-      receivedAt: batches.receivedAt,
-      key: bodyKey,
-      stored,
-      logged,
-      faulty,
-    })
-    .from(batches)
-    .where(sql`${batches.id} = any(${arrayOf(ids, "bigint")})`)
-    .orderBy(batches.id);
+  // The planner takes a batch's range of ids for a share of the whole log.
+  const rows = await withoutJit(db, (tx) =>
+    tx
+      .select({
+        id: batches.id,
+        source: batches.source,
+        receivedAt: batches.receivedAt,
+        key: bodyKey,
+        stored,
+        logged,
+        faulty,
+      })
+      .from(batches)
+      .where(sql`${batches.id} = any(${arrayOf(ids, "bigint")})`)
+      .orderBy(batches.id),
+  );
 
   const list: ReadBatch[] = [];
   let bytes = 0;

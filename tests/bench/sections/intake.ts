@@ -1,4 +1,5 @@
 import { edit, PORTAL, T0 } from "../../support/notifications";
+import { eventually } from "../../support/wait";
 import { checkCount, checkValues } from "../final-state";
 import { get, percentile, post, send, timed } from "../load";
 import { count, duration, megabytes, percent, perSecond, report } from "../report";
@@ -117,6 +118,11 @@ export async function shapes(rig) {
   await compare("Merges", make(merges), 0.5);
   await checkCount(sql`select count(*) from ratchet.record_states where status = 'merged'`, 50_000);
 
+  // The server is idle only once search has caught up with those records.
+  const behind = () => sql`
+    select from ratchet.records left join ratchet.search_cursors as cursors using (portal_id, object_type)
+    where object_type = '0-1' and records.change_number > coalesce(cursors.change_number, 0) limit 1`;
+  await eventually(async () => (await behind()).length === 0, 300);
   await editToMirror(ratchet, rig.freshIds(), (done) => done < 50);
   const p99 = percentile(await editToMirror(ratchet, rig.freshIds(), (done) => done < 300), 0.99);
   report("One edit on an idle server, from request to mirror, p99", duration(p99), "50 ms", p99 < 50);
