@@ -36,7 +36,11 @@ function open(settings: Settings, sealed: string): string | undefined {
   }
 }
 
+const keys = new Map<string, Buffer>();
+
 /** A key of its own, since the same setting signs logins. */
-function keyOf({ RATCHET_SECRET }: Settings): Buffer {
-  return Buffer.from(hkdfSync("sha256", RATCHET_SECRET, "", "ratchet stored secrets", 32));
+function keyOf({ RATCHET_SECRET: secret }: Settings): Buffer {
+  const key = keys.get(secret) ?? Buffer.from(hkdfSync("sha256", secret, "", "ratchet stored secrets", 32));
+  keys.set(secret, key);
+  return key;
 }

@@ -58,27 +58,28 @@ const SEND_FOR_MS = 2000;
 const MOST_IN_FLIGHT = 4;
 const PROBE_WAIT = { first: 1000, factor: 1.5, longest: 300_000 };
 
+/** The transaction that last wrote an endpoint's row. */
+const writtenBy = sql<string>`endpoints.xmin::text`;
+
 /** Sends an endpoint's due deliveries for a while. The caller has claimed its sender. Returns how long to leave it alone. */
 async function sendDue(context: Context, id: number): Promise<number> {
   const { db } = context;
   const readSendable = sendableReader(db);
-  const current = db
-    .select()
+  const [row] = await db
+    .select({ endpoint: endpoints, streak: episodes, writtenBy })
     .from(endpoints)
     .leftJoin(episodes, itsStreak)
-    .where(eq(endpoints.id, id))
-    .prepare("endpoint");
+    .where(eq(endpoints.id, id));
+  if (!row || row.endpoint.paused || row.endpoint.deletedAt) return 0;
+  const { endpoint, streak } = row;
+  const refusesAll = streak !== null && (await refusesEverything(db, id, streak.startedAt));
+  const limit = streak || endpoint.mode === "latest" ? 1 : MOST_IN_FLIGHT;
+  // Any change to the endpoint ends this call, so that a pause or a new URL takes effect at once.
+  const where = sql`endpoint_id = ${id} and (select ${writtenBy} from ${endpoints} where id = ${id}) = ${row.writtenBy}`;
   const ends = Date.now() + SEND_FOR_MS;
 
   while (Date.now() < ends) {
-    // Read for each round, so that a pause or a new URL takes effect at once.
-    const [row] = await current.execute();
-    if (!row || row.endpoints.paused || row.endpoints.deletedAt) break;
-    const { endpoints: endpoint, episodes: streak } = row;
-    const refusesAll = streak !== null && (await refusesEverything(db, id, streak.startedAt));
-
-    const limit = streak || endpoint.mode === "latest" ? 1 : MOST_IN_FLIGHT;
-    const claim = await claimDue(db, deliveryQueue, { where: eq(deliveries.endpointId, id), limit });
+    const claim = await claimDue(db, deliveryQueue, { where, limit });
     if (claim.ids.length === 0) break;
     let tried: Tried[] = [];
     await holding(db, claim, async () => {
@@ -104,7 +105,8 @@ async function sendDue(context: Context, id: number): Promise<number> {
     if (!anyAccepted && !failed.every(isRefusal)) waits.push(probeWait(failures));
     if (refusesAll && failed.length > 0) waits.push(probeWait(failures - MOST_REFUSED_ITEMS));
     const wait = Math.max(0, ...waits);
-    if (wait > 0) return wait;
+    // Around a failure, the next call reads the streak afresh.
+    if (wait > 0 || streak || failed.length > 0) return wait;
   }
   return 0;
 }

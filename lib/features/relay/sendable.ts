@@ -36,7 +36,7 @@ export type SendableReader = (endpoint: EndpointRow, ids: number[]) => Promise<S
  */
 export function sendableReader(db: Database): SendableReader {
   const readItems = itemReader(db);
-  let reading = { version: 0, unused: new Set<number>(), used: 0, originals: new Map<number, Fields>() };
+  let reading = { version: 0, unused: new Map<number, number[]>(), used: 0, originals: new Map<number, Fields>() };
 
   async function read(endpoint: EndpointRow, ids: number[]): Promise<typeof reading> {
     const ahead = Math.min(2 * reading.used, Math.floor(MOST_ITEMS_AHEAD / endpoint.maxItems));
@@ -53,38 +53,36 @@ export function sendableReader(db: Database): SendableReader {
       endpoint.mode === "latest" ? findOutdated(db, endpoint.id, members) : [],
     ]);
     for (const id of outdated) originals.delete(id);
-    return { version: endpoint.version, unused: new Set(rows.map(({ id }) => id)), used: 0, originals };
+    return { version: endpoint.version, unused: new Map(rows.map((row) => [row.id, row.members])), used: 0, originals };
   }
 
   return async (endpoint, ids) => {
     if (reading.version !== endpoint.version || ids.some((id) => !reading.unused.has(id))) {
       reading = await read(endpoint, ids);
     }
-    for (const id of ids) reading.unused.delete(id);
+    const { unused, originals } = reading;
+    const items = ids.flatMap((id) => unused.get(id) ?? []).flatMap<Fields>((id) => originals.get(id) ?? []);
+    for (const id of ids) unused.delete(id);
     reading.used += ids.length;
-    return assemble(db, ids, reading.originals);
+    const [rows] = await Promise.all([listAllowed(db, ids), withholdSensitiveFields(db, items)]);
+    return rows.map(({ itemIds, ...delivery }) => ({
+      ...delivery,
+      items: itemIds.flatMap((id) => {
+        const original = originals.get(id);
+        return original ? [{ id, text: textOf(original) }] : [];
+      }),
+    }));
   };
 }
 
 /** This comes after the reading of the originals, so that one which an erasure has redacted is also known to be erased. */
-async function assemble(db: Database, ids: number[], originals: Map<number, Fields>): Promise<Sendable[]> {
+function listAllowed(db: Database, ids: number[]): Promise<(Omit<Sendable, "items"> & { itemIds: number[] })[]> {
   const itemIds = sql<number[]>`to_json(array(
     select item.id from ${notifications} as item
     where item.id = any(deliveries.notification_ids) and not ${isOffLimits} order by item.occurred_at, item.id))`;
-  const rows = await db
+  return db
     .select({ id: deliveries.id, webhookId: deliveries.webhookId, portalId: deliveries.portalId, itemIds })
     .from(deliveries)
     .where(sql`${deliveries.id} = any(${arrayOf(ids, "bigint")})`)
     .orderBy(deliveries.id);
-  await withholdSensitiveFields(
-    db,
-    rows.flatMap((row) => row.itemIds.flatMap<Fields>((id) => originals.get(id) ?? [])),
-  );
-  return rows.map(({ itemIds, ...delivery }) => ({
-    ...delivery,
-    items: itemIds.flatMap((id) => {
-      const original = originals.get(id);
-      return original ? [{ id, text: textOf(original) }] : [];
-    }),
-  }));
 }
