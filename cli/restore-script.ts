@@ -37,6 +37,8 @@ export async function* restoreScript(pgRestore: string, file: string): AsyncGene
         begin
           execute step;
         exception when undefined_object or insufficient_privilege then
+          -- Ratchet remakes its reader role, with these grants.
+          continue when step ~ ' ON (SCHEMA hubspot|TABLE hubspot[.].*) TO "?ratchet_reader_';
           raise warning 'Left out (%): %', sqlerrm, step;
         end;
       end loop;
