@@ -69,6 +69,21 @@ test("past 1,000, those of processors and opt-outs stay, and every other is said
   expect(await checkSubscriptions(context)).toEqual(found("warn", /hs_z1[\s\S]*and 969 more[\s\S]*Polled instead/));
 });
 
+test("a flag that only the definitions name is an opt-out's subscription too", async () => {
+  const { portal, context } = await setUp({ objects: { contact: { properties: "all" } } });
+  portal.missingScopes.add("communication_preferences.read");
+  portal.define(CONTACT, ["hs_email_optout_77", "business_unit_optout_5", "optout_reason"]);
+  await readDefinitionsNow(context);
+  const { subscriptions } = await planSubscriptions(context);
+  const ofOptOuts = subscriptions.filter(({ neededBy }) => neededBy.includes("email-opt-out"));
+  expect(ofOptOuts.map(({ propertyName }) => propertyName)).toEqual([
+    "business_unit_optout_5",
+    "email",
+    "hs_email_optout",
+    "hs_email_optout_77",
+  ]);
+});
+
 test("doctor asks for the config's scopes, and names what HubSpot does not have", async () => {
   const objects = { ticket: { properties: ["subjet"], links: ["company"] }, "2-1": { properties: "all" } };
   const scopes = /tickets\s+crm.objects.companies.read\s+crm.objects.custom.read\s+crm.objects.owners.read/;

@@ -2,7 +2,7 @@ import { eq, sql } from "drizzle-orm";
 import type { Queryable } from "@/db/client";
 import { arrayOf, isOfPortal } from "@/db/fragments";
 import { consentSettings } from "@/db/schema/consent";
-import { emailTypes } from "@/db/schema/definitions";
+import { definitions, emailTypes } from "@/db/schema/definitions";
 import { sightings } from "@/db/schema/notifications";
 import type { Context } from "@/lib/features/feature";
 import { OBJECT_TYPES } from "@/lib/hubspot/object-types";
@@ -31,6 +31,8 @@ export async function listOptOutProperties({ db, settings }: Context, portalId?:
     select ratchet.flag_of(id) as name from unnest(${arrayOf(settings.HUBSPOT_NEWSLETTER_SUBSCRIPTION_TYPE_ID, "text")}) as id
     union
     select property_name from ${sightings} where ${inPortal} and object_type = ${OBJECT_TYPES.contact}
+    union
+    select name from ${definitions} where ${inPortal} and object_type = ${OBJECT_TYPES.contact} and listed and name like '%optout%'
     union
     select ratchet.flag_of(id) from ${emailTypes} where ${inPortal}
     union
