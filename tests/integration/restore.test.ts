@@ -109,6 +109,7 @@ test("the typed tables go on after a restore, and their role is made again where
 
   const { code, output } = await run("restore", target);
   expect(code, output).toBe(0);
+  expect(output).not.toContain(gone);
   await feedTables(target, [edit(2, T0, "email", "ben@example.test")]);
   await grantReader(target);
 
