@@ -54,6 +54,10 @@ export function fromEpochMs(count: number | SQLWrapper): SQL {
   return sql`(timestamptz 'epoch' + ${milliseconds(count)})`;
 }
 
+export function toEpochMs(column: string): SQL {
+  return sql`floor(extract(epoch from ${sql.identifier(column)}) * 1000)::float8`;
+}
+
 /** The condition that a row is of this portal. Without one, every row passes. */
 export function isOfPortal(portalId: string | undefined): SQL {
   return portalId === undefined ? sql`true` : sql`portal_id = ${portalId}`;

@@ -25,7 +25,7 @@ import { countOpenFailures } from "@/lib/queue/failures";
 import { countWaiting, findJobsBehind } from "@/lib/queue/waiting";
 import { workInWords } from "@/lib/queue/words";
 import { listNotifications, notificationsQuery } from "@/lib/store/list-notifications";
-import { getTraffic } from "@/lib/store/tally";
+import { getTraffic } from "@/lib/store/traffic";
 import { OpenAlerts } from "./alerts/open-alerts";
 import { LogTable } from "./log/log-table";
 import { TrafficChart } from "./traffic-chart";

@@ -3,7 +3,7 @@ import { hrefOf } from "@/app/query";
 import { Link } from "@/app/ui/link";
 import { viewerZones } from "@/app/zone";
 import { formatCount, formatTime } from "@/lib/platform/words";
-import type { Bar, ItemOutcome } from "@/lib/store/tally";
+import type { Bar, ItemOutcome } from "@/lib/store/traffic";
 
 const SERIES: { outcome: ItemOutcome; label: string; colour: string }[] = [
   { outcome: "applied", label: "Applied", colour: "bg-good-mark" },

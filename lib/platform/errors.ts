@@ -71,13 +71,18 @@ export function isLockWait(error: unknown): boolean {
   return ["55P03", "40P01"].includes(databaseFault(error)?.code ?? "");
 }
 
+/** Whether Postgres ended a statement at its time limit. */
+export function isTooSlow(error: unknown): boolean {
+  return databaseFault(error)?.code === "57014";
+}
+
 /**
  * Whether the database answers, but kept a query waiting. The pool's own time-out counts, since a statement
  * that its items can make slow runs under a shorter one: see `locks.ts`.
  */
 export function isBlocked(error: unknown): boolean {
   const fault = databaseFault(error);
-  return isLockWait(error) || (fault?.code === "QUERY_TIMEOUT" && databaseFault(fault.cause)?.code === "57014");
+  return isLockWait(error) || (fault?.code === "QUERY_TIMEOUT" && isTooSlow(fault.cause));
 }
 
 /** Postgres's codes, the driver's, and the system's, such as ECONNRESET. Node's own `ERR_*` are bugs. */

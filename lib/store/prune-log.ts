@@ -6,7 +6,8 @@ import { duplicates, notifications, occurrences, tallies, traffic } from "@/db/s
 import type { Transaction } from "@/lib/platform/platform";
 import type { Holding } from "./locks";
 import { inBatch } from "./notification";
-import { addToTraffic, tallyWrites } from "./tally";
+import { tallyWrites } from "./tally";
+import { addToTraffic } from "./traffic";
 
 /** An array of the item ids in `column` that belong to these batches, by one index range for each. */
 export function idsIn(batchIds: readonly string[], table: PgTable, column: SQL): SQL {

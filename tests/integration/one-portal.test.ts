@@ -14,7 +14,7 @@ import { requestSchema } from "@/lib/features/replay/request";
 import { search } from "@/lib/features/search/search";
 import { listSyncs } from "@/lib/features/sync/get-syncs";
 import { listedQueues } from "@/lib/queue/failures";
-import { getTraffic } from "@/lib/store/tally";
+import { getTraffic } from "@/lib/store/traffic";
 import { newContext } from "../support/database";
 import { drain, edit, feed, item, PORTAL, store, T0 } from "../support/notifications";
 import { everyItem } from "../support/pages";

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { exportLog } from "@/lib/features/records/export-log";
 import { HOUR_MS } from "@/lib/platform/durations";
 import { listNotifications, notificationsQuery } from "@/lib/store/list-notifications";
-import { getTraffic } from "@/lib/store/tally";
+import { getTraffic } from "@/lib/store/traffic";
 import { countLog, walkLog } from "@/lib/store/walk-log";
 import { newContext } from "../support/database";
 import { drain, edit, feed, item, PORTAL, store, T0 } from "../support/notifications";

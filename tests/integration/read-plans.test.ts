@@ -10,7 +10,7 @@ import { searchChore } from "@/lib/features/search/feature";
 import { search } from "@/lib/features/search/search";
 import { valuesKnownSince } from "@/lib/store/history";
 import { listNotifications, notificationsQuery } from "@/lib/store/list-notifications";
-import { addToTraffic, getTraffic } from "@/lib/store/tally";
+import { addToTraffic, getTraffic } from "@/lib/store/traffic";
 import { countLog } from "@/lib/store/walk-log";
 import { newContext } from "../support/database";
 import { CROWD, fillLog, LARGE } from "../support/large-log";

@@ -1,7 +1,7 @@
 import { sql } from "drizzle-orm";
 import { z } from "zod";
 import type { Queryable } from "@/db/client";
-import { arrayOf } from "@/db/fragments";
+import { arrayOf, toEpochMs } from "@/db/fragments";
 import { optOuts, placedWords } from "@/db/schema/consent";
 import { addresses } from "@/db/schema/mirror";
 import { erasures } from "@/db/schema/privacy";
@@ -72,7 +72,7 @@ export async function getConsent(
   const rows = await db.execute<Row>(sql`
     select place::int, coalesce(address, '') as email, ratchet.is_one_address(address) as "isOne",
       email_type as "emailType", opted_out as "optedOut", in_doubt as "inDoubt",
-      floor(extract(epoch from changed_at) * 1000)::float8 as "changedMs",
+      ${toEpochMs("changed_at")} as "changedMs",
       ratchet.stops(${portalId}, email_type, opted_out, ${emailType ?? null}) as stops,
       ratchet.covers(${portalId}, email_type, ${newsletters}) as "ofNewsletter"
     from (

@@ -2,7 +2,7 @@ import { eq, inArray } from "drizzle-orm";
 import { batches } from "@/db/schema/intake";
 import type { Context } from "@/lib/features/feature";
 import { portalPurged } from "@/lib/hubspot/portals";
-import { isRatchetError, summarize } from "@/lib/platform/errors";
+import { isLockWait, isRatchetError, isTooSlow, summarize } from "@/lib/platform/errors";
 import type { Transaction } from "@/lib/platform/platform";
 import { transact } from "@/lib/platform/platform";
 import type { Claim } from "@/lib/queue/queue";
@@ -29,7 +29,7 @@ export async function ingestQuickly(context: Context, claim: Claim, lanes: reado
       return tryLockMirror(tx, portalsOf(items));
     });
   } catch (error) {
-    const isHeldUp = /^database:(57014|55P03|40P01)/.test(summarize(error).code);
+    const isHeldUp = isTooSlow(error) || isLockWait(error);
     if (!isHeldUp) throwIfInterrupted(error);
     const ids = list?.map(({ id }) => id) ?? claim.ids;
     if (lanes.length === 1 && !isHeldUp) return tryEachAlone(context, claim, ids);

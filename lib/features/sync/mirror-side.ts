@@ -1,6 +1,6 @@
 import { type SQL, sql } from "drizzle-orm";
 import type { Queryable } from "@/db/client";
-import { rowsOf } from "@/db/fragments";
+import { rowsOf, toEpochMs } from "@/db/fragments";
 import { associations, deletions, merges, records as mirrorRecords, properties } from "@/db/schema/mirror";
 import { notifications } from "@/db/schema/notifications";
 import type { MirrorRecord } from "@/lib/store/get-record";
@@ -65,7 +65,7 @@ export async function loadMirrorSide(db: Queryable, snapshot: Snapshot): Promise
   const its = (id: SQL, type = sql`object_type`): SQL =>
     sql`(${id}, portal_id, ${type}) = (given.id, ${portalId}, ${plan.objectType})`;
   const own = its(sql`object_id`);
-  const at = sql`(extract(epoch from occurred_at) * 1000)::float8`;
+  const at = toEpochMs("occurred_at");
 
   const mirrored = await db.execute<Omit<MirroredRecord, "values"> & { values: Record<string, MirroredValue> }>(sql`
     select given.id, ${mirroredStatus(portalId, sql`${plan.objectType}`, sql`given.id`)} as status,

@@ -6,6 +6,7 @@ import { refusedRows, tableCursors } from "@/db/schema/tables";
 import type { Context } from "@/lib/features/feature";
 import { OBJECT_TYPES } from "@/lib/hubspot/object-types";
 import type { Change, RecordKey } from "@/lib/hubspot/payloads/change";
+import { isTooSlow } from "@/lib/platform/errors";
 import { workOn } from "@/lib/queue/claim";
 import type { Job } from "@/lib/queue/job";
 import type { Claim } from "@/lib/queue/queue";
@@ -19,7 +20,7 @@ import { cursorQueue, delay, refusalQueue, transactOnTables } from "./queues";
 import { readRecords } from "./read-records";
 import type { SourceRecord } from "./row";
 import type { TableLane, Writer } from "./write-rows";
-import { BUSY_MS, beginWriting, isTooSlow, writeRows } from "./write-rows";
+import { BUSY_MS, beginWriting, writeRows } from "./write-rows";
 
 const PAGE_SIZE = 2000;
 

@@ -2,7 +2,7 @@ import { type SQL, sql } from "drizzle-orm";
 import { arrayOf, commas, names, rowsOf } from "@/db/fragments";
 import { misfits, tableColumns } from "@/db/schema/tables";
 import type { Context } from "@/lib/features/feature";
-import { summarize } from "@/lib/platform/errors";
+import { isTooSlow } from "@/lib/platform/errors";
 import type { Transaction } from "@/lib/platform/platform";
 import { isolate } from "@/lib/queue/settle";
 import type { Layout } from "./layout";
@@ -98,10 +98,6 @@ async function writeEach<Item extends { id: string }>(
   await isolate(items, attempt, ({ id }, error) => void errors.set(id, error));
   if (timeOut) throw timeOut;
   return errors;
-}
-
-export function isTooSlow(error: unknown): boolean {
-  return summarize(error).code.startsWith("database:57014");
 }
 
 function isAmong({ portalId }: Writer, records: readonly { id: string }[], id = sql`id`): SQL {

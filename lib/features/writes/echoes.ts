@@ -1,6 +1,6 @@
-import { type SQL, sql } from "drizzle-orm";
+import { sql } from "drizzle-orm";
 import type { Queryable } from "@/db/client";
-import { fromEpochMs, rowsOf } from "@/db/fragments";
+import { fromEpochMs, rowsOf, toEpochMs } from "@/db/fragments";
 import { writes, writeValues } from "@/db/schema/writes";
 import type { Context } from "@/lib/features/feature";
 import type { RecordKey } from "@/lib/hubspot/payloads/change";
@@ -37,10 +37,6 @@ export async function listSent(db: Queryable, spans: readonly Span[]): Promise<S
         and sent_until >= ${fromEpochMs(sql`since`)} offset 0) as sent`);
   for (const { place, ...sent } of rows) lists[place]?.push(sent);
   return lists;
-}
-
-export function toEpochMs(column: string): SQL {
-  return sql`floor(extract(epoch from ${sql.identifier(column)}) * 1000)::float8`;
 }
 
 export function isEchoOf(sent: Sent, change: { value: string | null; at: number }): boolean {

@@ -1,6 +1,6 @@
 import { sql } from "drizzle-orm";
 import type { Queryable } from "@/db/client";
-import { arrayOf, fromEpochMs, names, rowsOf } from "@/db/fragments";
+import { arrayOf, fromEpochMs, names, rowsOf, toEpochMs } from "@/db/fragments";
 import { records } from "@/db/schema/mirror";
 import { notifications } from "@/db/schema/notifications";
 import { writes, writeValues } from "@/db/schema/writes";
@@ -9,7 +9,6 @@ import type { ErrorSummary } from "@/lib/platform/errors";
 import { RECORD_KEY } from "@/lib/store/facts";
 import { KEY } from "@/lib/store/record-keys";
 import type { Typed } from "./compare";
-import { toEpochMs } from "./echoes";
 
 /** One property of a claimed write. Times are in epoch milliseconds. */
 export type WriteValue = Typed &
