@@ -3,6 +3,7 @@ import type { BatchSource } from "@/lib/hubspot/payloads/body";
 import { isObject, splitBody } from "@/lib/hubspot/payloads/body";
 import type { Change } from "@/lib/hubspot/payloads/change";
 import { Unreadable } from "@/lib/hubspot/payloads/fields";
+import { namedPortals } from "@/lib/hubspot/payloads/named-portals";
 import { isTestSample, readItem, readOrigin, saysSensitive } from "@/lib/hubspot/payloads/read-item";
 import { itemId } from "./notification";
 
@@ -31,6 +32,8 @@ export interface ReadBatch {
   highestAttemptNumber: number;
   items: Item[];
   faults: FaultyItem[];
+  /** The portals that its unreadable items name. */
+  unreadablePortalIds: string[];
   /** Those of its faults that could be read, but are of a portal that is not listed. */
   unlisted?: Item[];
   /** The faults that an earlier attempt recorded. */
@@ -48,7 +51,14 @@ export function isPurgedItem(raw: unknown): boolean {
 export function readBatch({ id, source, receivedAt, body }: StoredBatch): ReadBatch {
   const split = splitBody(source, body);
   const rawItems = split instanceof Unreadable ? [split] : split;
-  const batch: ReadBatch = { id, size: rawItems.length, highestAttemptNumber: 0, items: [], faults: [] };
+  const batch: ReadBatch = {
+    id,
+    size: rawItems.length,
+    highestAttemptNumber: 0,
+    items: [],
+    faults: [],
+    unreadablePortalIds: [],
+  };
 
   for (const [position, raw] of rawItems.entries()) {
     if (isPurgedItem(raw)) continue;
@@ -56,6 +66,8 @@ export function readBatch({ id, source, receivedAt, body }: StoredBatch): ReadBa
     if (change instanceof Unreadable) {
       const [{ field, cause }, origin] = [change, readOrigin(raw)];
       batch.faults.push({ id: itemId(id, position), outcome: "unreadable", field, cause, ...origin });
+      if (raw === split) batch.unreadablePortalIds = namedPortals(Buffer.from(body));
+      else if (origin.portalId) batch.unreadablePortalIds.push(origin.portalId);
       batch.highestAttemptNumber = Math.max(batch.highestAttemptNumber, origin.attemptNumber);
     } else {
       batch.items.push({

@@ -48,6 +48,23 @@ test("a locked portal holds back only its own items, even of a shared batch, and
   expect(await context.sql`select from ratchet.batches where jsonb_array_length(attempts) <> 1`).toHaveLength(0);
 });
 
+test("a doubt waits for its locked portal, and holds back no other", async () => {
+  const context = await newContext();
+  const unlock = await leaveOpen(context, "select pg_advisory_xact_lock(hashtextextended('ratchet mirror', 1))");
+  const doubt = (id) => edit(id, "never", "hs_email_optout", "true", { portalId: 1 });
+  await store(context, [of(2, 1), doubt(1), doubt(2)]);
+  await store(context, JSON.stringify(doubt(3)));
+  await store(context, [of(2, 2)]);
+  await eventually(async () => {
+    await batchesJob.run(context, "all");
+    return (await logged(context, 2)) === 2;
+  });
+
+  await unlock();
+  await drain(context, "batches");
+  expect(await context.sql`select from ratchet.opt_outs`).toHaveLength(3);
+});
+
 test("while one portal's statement hangs, the same call takes the edits of others", async () => {
   const context = await newContext();
   await feed(context, [of(1, 1)]);

@@ -102,6 +102,19 @@ test("a purged portal's items are dropped, and its consent and feed are errors",
   expect((await api.call("GET", `/portals/${LEAVING}/changes?cursor=${nextCursor}`)).status).toBe(400);
 });
 
+test("a purge takes a portal's doubts, lets in no more, and leaves another's of the same batch", async () => {
+  const context = await newContext();
+  const doubt = (portalId) => edit(1, "never", "hs_email_optout", "true", { portalId });
+  const addresses = [LEAVING, PORTAL].map((portalId) => edit(1, T0, "email", "a@example.test", { portalId }));
+  await feed(context, [...addresses, doubt(LEAVING), doubt(PORTAL)]);
+  expect(await context.sql`select from ratchet.consents where in_doubt`).toHaveLength(2);
+
+  await purge(context);
+  await feed(context, [doubt(LEAVING)], JSON.stringify(doubt(LEAVING)));
+  expect(await tablesHolding(context, LEAVING)).toEqual(["audit_log", "portals", "purges"]);
+  expect(await context.sql`select may_email(${PORTAL}, 'a@example.test')`).toEqual([{ may_email: false }]);
+});
+
 test("another server goes on from any step, and removes what was added behind it", async () => {
   const context = await newContext();
   await feed(context, [theirs(1, "lastname", "Quillon")]);

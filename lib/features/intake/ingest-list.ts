@@ -24,9 +24,9 @@ export async function ingestQuickly(context: Context, claim: Claim, lanes: reado
   let list: ReadBatch[] | undefined;
   try {
     list = await loadBatches(context, claim.ids);
-    await ingestUnlocked(context, claim, list, (tx, items) => {
-      limitWaits(tx, { statementMs: allowanceMs(items) });
-      return tryLockMirror(tx, portalsOf(items));
+    await ingestUnlocked(context, claim, list, (tx, portalIds, ms) => {
+      limitWaits(tx, { statementMs: ms });
+      return tryLockMirror(tx, portalIds);
     });
   } catch (error) {
     const isHeldUp = isTooSlow(error) || isLockWait(error);
@@ -43,9 +43,8 @@ export async function ingestPatiently(context: Context, claim: Claim): Promise<v
   let list: ReadBatch[] | undefined;
   try {
     list = await loadBatches(context, claim.ids);
-    await ingestUnlocked(context, claim, list, async (tx, items) => {
-      limitWaits(tx, { mirrorMs: allowanceMs(items) });
-      const [first, ...others] = portalsOf(items);
+    await ingestUnlocked(context, claim, list, async (tx, [first, ...others], ms) => {
+      limitWaits(tx, { mirrorMs: ms });
       // `ingest` takes the lock at the last moment, so that this list is made ready while the one before it is written.
       if (first === undefined || others.length === 0) return new Set();
       const busy = await tryLockMirror(tx, [first, ...others]);
@@ -56,7 +55,7 @@ export async function ingestPatiently(context: Context, claim: Claim): Promise<v
   } catch (error) {
     const ids = list?.map(({ id }) => id) ?? claim.ids;
     if (list && isRatchetError(error, PORTAL_BUSY)) {
-      return ingestUnlocked(context, claim, list, async (_, items) => new Set(portalsOf(items)));
+      return ingestUnlocked(context, claim, list, async (_, portalIds) => new Set(portalIds));
     }
     throwIfInterrupted(error);
     await tryEachAlone(context, claim, ids);
@@ -84,34 +83,36 @@ async function ingestUnlocked(
   context: Context,
   claim: Claim,
   list: readonly ReadBatch[],
-  findLocked: (tx: Transaction, items: readonly Item[]) => Promise<Set<string>>,
+  findLocked: (tx: Transaction, portalIds: string[], allowedMs: number) => Promise<Set<string>>,
 ): Promise<void> {
   if (list.length === 0) return;
   const lanes = lanesOf(context.db);
   const items = list.flatMap((batch) => batch.items);
-  async function write(tx: Transaction): Promise<readonly Item[]> {
-    const locked = await findLocked(tx, items);
-    const isLocked = ({ change }: Item): boolean => locked.has(change.portalId);
-    const free = locked.size === 0 ? items : items.filter((item) => !isLocked(item));
+  const portalIds = portalsOf(list);
+  async function write(tx: Transaction): Promise<{ free: readonly Item[]; locked: Set<string> }> {
+    const locked = await findLocked(tx, portalIds, allowanceMs(items));
+    const free = locked.size === 0 ? items : items.filter(({ change }) => !locked.has(change.portalId));
     await ingestUnlessPurged(tx, context, free);
 
     const finished: ReadBatch[] = [];
     const waiting = new Map<string, number[]>();
     for (const batch of list) {
-      const portalId = locked.size > 0 ? batch.items.find(isLocked)?.change.portalId : undefined;
+      const portalId = locked.size > 0 ? portalsOf([batch]).find((id) => locked.has(id)) : undefined;
       if (portalId === undefined) finished.push(batch);
       else waiting.set(portalId, [...(waiting.get(portalId) ?? []), batch.id]);
     }
     if (finished.length > 0) await finishBatches(tx, context, claim, finished, { outcome: "done" });
     for (const [portalId, ids] of waiting) await awaitLock(tx, context, claim, portalId, ids);
-    return free;
+    return { free, locked };
   }
 
-  await lanes.afterMixedLists(portalsOf(items), allowanceMs([]), async () => {
+  await lanes.afterMixedLists(portalIds, allowanceMs([]), async () => {
     const startedAt = Date.now();
-    const written = await transact(context, write);
-    const pace = Date.now() - startedAt < allowanceMs(written) ? "quick" : "slow";
-    for (const portalId of portalsOf(written)) Object.assign(lanes.stateOf(portalId), { pace, lockedSince: undefined });
+    const { free, locked } = await transact(context, write);
+    const pace = Date.now() - startedAt < allowanceMs(free) ? "quick" : "slow";
+    for (const portalId of portalIds) {
+      if (!locked.has(portalId)) Object.assign(lanes.stateOf(portalId), { pace, lockedSince: undefined });
+    }
   });
 }
 
@@ -131,9 +132,13 @@ async function ingestUnlessPurged(tx: Transaction, context: Context, items: read
   if (purgedId) throw portalPurged(purgedId);
 }
 
-function portalsOf(items: readonly Item[]): string[] {
+/** Those whose locks these batches may need. An unreadable item may count for consent. */
+function portalsOf(list: readonly ReadBatch[]): string[] {
   const portalIds = new Set<string>();
-  for (const { change } of items) portalIds.add(change.portalId);
+  for (const { items, unreadablePortalIds } of list) {
+    for (const { change } of items) portalIds.add(change.portalId);
+    for (const portalId of unreadablePortalIds) portalIds.add(portalId);
+  }
   return [...portalIds];
 }
 
