@@ -1,7 +1,8 @@
 import { readId } from "@/lib/hubspot/ids";
 import { OBJECT_TYPES, objectTypeIn } from "@/lib/hubspot/object-types";
-import { isObject, splitBody } from "@/lib/hubspot/payloads/body";
+import { isObject } from "@/lib/hubspot/payloads/body";
 import { remark } from "@/lib/hubspot/payloads/fields";
+import { looseItems } from "@/lib/hubspot/payloads/loose-items";
 import { isTestSample } from "@/lib/hubspot/payloads/read-item";
 import type { Contact } from "./opt-out";
 import { ALL_EMAIL, emailTypeOf } from "./opt-out";
@@ -26,11 +27,7 @@ export function doubtIn(item: unknown): Doubt | undefined {
   return emailType && mayBeTrue ? { portalId, contactId, emailType } : undefined;
 }
 
-/** The doubts in a body that is no list, or is cut short. It may hold whole items all the same. */
+/** The doubts in a body that cannot be split. */
 export function doubtsInBody(body: Buffer): Doubt[] {
-  const objects = body.toString().match(/\{[^{}]*\}/g) ?? [];
-  return objects
-    .filter((text) => /object_?id/i.test(text))
-    .flatMap((text) => splitBody("hubspot", Buffer.from(`[${text}]`)))
-    .flatMap((item) => doubtIn(item) ?? []);
+  return looseItems(body).flatMap(({ fields }) => doubtIn(fields) ?? []);
 }
