@@ -121,7 +121,7 @@ function collect(
       .on("error", refuse)
       .on("end", () => {
         allowance?.release();
-        resolve(Buffer.concat(chunks));
+        resolve(Buffer.concat(chunks.splice(0)));
       });
   });
 }
