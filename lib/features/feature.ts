@@ -54,6 +54,8 @@ export interface Feature {
   /** Gets the batches, with the items that could not be read or written. In reverse order, so the mentions' lock is last. */
   afterBatches?(tx: Transaction, context: Context, batches: readonly ReadBatch[]): Promise<void>;
 
+  /** Sensitive values have been taken out of these items, in their raw bodies. */
+  afterWithholding?(tx: Transaction, itemIds: readonly number[]): Promise<void>;
   /** Called when work that an admin had paused goes on. */
   afterResume?(tx: Transaction): Promise<void>;
   /** Called before any other lock is taken, in a transaction that may split these rows of work. */

@@ -97,7 +97,7 @@ export async function lockBodies(tx: Transaction, batchIds: readonly number[]): 
     select from ${batches} where id = any(${arrayOf([...new Set(batchIds)], "bigint")}) order by id for no key update`);
 }
 
-export type Replace = (itemId: number, bytes: Buffer) => object;
+export type Replace = (itemId: number, bytes: Buffer) => object | string;
 
 export async function rewriteBodies(tx: Transaction, bodies: readonly Body[], replace: Replace): Promise<void> {
   if (bodies.length === 0) return;

@@ -32,9 +32,10 @@ export async function withholdValues(
   const isNamed = sql`= any(${arrayOf(names, "text")})`;
 
   await tx.execute(rewrite(isInRange, sql`name ${isNamed} and value is not null`, sql`null, true`));
+  // Withheld ones too: a value that turned sensitive while step 1 waited for the lock is still in its raw body.
   const logged = await tx.execute<{ id: string }>(sql`
     update ${notifications} set property_value = ${WITHHELD}
-    where ${isInRange} and property_name ${isNamed} and property_value <> ${WITHHELD} returning id`);
+    where ${isInRange} and property_name ${isNamed} and property_value is not null returning id`);
   await tx.execute(sql`delete from ${pastValues} where ${isInRange} and name ${isNamed}`);
   tx.wake(FOLLOWERS);
   return {

@@ -109,6 +109,48 @@ test("a raw batch shows no value that later turned sensitive, and its other item
   expect(JSON.stringify(await getBatch(context, id))).not.toContain("gout");
 });
 
+test.each(["before", "after"])(
+  "an item outside the log loses the value of a property that turns sensitive %s it, and nothing else",
+  async (when) => {
+    const context = await newContext();
+    await context.sql`alter table ratchet.notifications add check (object_id <> 9)`;
+    const mark = () => feed(context, [{ ...edit(1, T0, "diagnosis", "REDACTED"), isSensitive: true }]);
+    const secret = (id, time, more) => edit(id, time, "diagnosis", 'gout} "gout@example.test"', more);
+    const cutShort = JSON.stringify([secret(2, T0), edit(2, T0, "email", "kept@example.test"), secret(3, T0)]);
+    const others = [{ portalId: 5 }, { subscriptionType: "deal.propertyChange" }];
+
+    if (when === "before") await mark();
+    const [, , , , broken, ofOthers] = await feed(
+      context,
+      [secret(2, "never")],
+      [secret(2, T0, { portalId: "?" }), secret(2, T0, { propertyValue: ["gout"] })],
+      [secret(9, T0)],
+      JSON.stringify(secret(2, T0)),
+      cutShort.slice(0, -8),
+      others.map((more) => edit(2, "never", "diagnosis", "dry", more)),
+      [edit(2, "never", "blood", "gout", { isSensitive: true })],
+    );
+    if (when === "after") await mark();
+    expect((await getBatch(context, broken)).body).not.toContain("gout");
+    while (when === "after" && (await emptySensitiveValues(context)) === "more");
+
+    expect(await tablesHolding(context, "gout")).toEqual([]);
+    expect(await tablesHolding(context, "kept@")).toEqual(["batches", "mentions"]);
+    expect(await bodyOf(context, ofOthers)).not.toContain("REDACTED");
+  },
+);
+
+test("a raw batch loses a value that turned sensitive while step 1 waited for the lock", async () => {
+  const context = await newContext();
+  const mark = () => context.sql`
+    insert into ratchet.definitions (portal_id, object_type, name, sensitive, empty_from)
+    values (${PORTAL}, '0-1', 'diagnosis', true, 0) on conflict do nothing`;
+  const features = [...context.features, { tables: [], beforeLog: mark }];
+  await feed({ ...context, features }, [edit(1, T0, "diagnosis", "gout")]);
+  while ((await emptySensitiveValues(context)) === "more");
+  expect(await tablesHolding(context, "gout")).toEqual([]);
+});
+
 test("REDACTED is only text in a property that HubSpot lists as not sensitive", async () => {
   const { portal, sync, deliver, value } = await newSyncedPortal();
   const before = portal.create("0-1", { lastname: "REDACTED" });

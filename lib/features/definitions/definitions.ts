@@ -2,10 +2,11 @@ import { sql } from "drizzle-orm";
 import type { Queryable } from "@/db/client";
 import { arrayOf, rowsOf } from "@/db/fragments";
 import { definitions } from "@/db/schema/definitions";
+import type { Context } from "@/lib/features/feature";
 import { type HubSpotDefinition, listProperties, REFUSALS } from "@/lib/hubspot/definitions";
 import { tolerating } from "@/lib/hubspot/faults";
 import type { HubSpot } from "@/lib/hubspot/gateway";
-import type { Platform, Transaction } from "@/lib/platform/platform";
+import type { Transaction } from "@/lib/platform/platform";
 import { transact } from "@/lib/platform/platform";
 import { hastenChore } from "@/lib/queue/job";
 import { lockUnpurged } from "@/lib/store/locks";
@@ -37,21 +38,17 @@ export async function getDefinitions(db: Queryable, portalId: string, objectType
 }
 
 /** Asks HubSpot for a type's definitions and stores them. If it gives none, those from before stay. */
-export async function refreshDefinitions(
-  platform: Platform,
-  hubspot: HubSpot,
-  objectType: string,
-): Promise<Definitions> {
-  await readProperties(platform, hubspot, objectType).catch(tolerating(...REFUSALS));
-  return getDefinitions(platform.db, hubspot.portalId, objectType);
+export async function refreshDefinitions(context: Context, hubspot: HubSpot, objectType: string): Promise<Definitions> {
+  await readProperties(context, hubspot, objectType).catch(tolerating(...REFUSALS));
+  return getDefinitions(context.db, hubspot.portalId, objectType);
 }
 
 /** The same, but it throws if HubSpot refuses. Returns how many there are. */
-export async function readProperties(platform: Platform, hubspot: HubSpot, objectType: string): Promise<number> {
+export async function readProperties(context: Context, hubspot: HubSpot, objectType: string): Promise<number> {
   const listed = await listProperties(hubspot, objectType);
   if (listed.length === 0) return 0;
-  await transact(platform, (tx) => store(tx, hubspot.portalId, objectType, listed));
-  if ((await emptySensitiveValues(platform)) === "more") await transact(platform, (tx) => hastenChore(tx, EMPTYING));
+  await transact(context, (tx) => store(tx, hubspot.portalId, objectType, listed));
+  if ((await emptySensitiveValues(context)) === "more") await transact(context, (tx) => hastenChore(tx, EMPTYING));
   return listed.length;
 }
 

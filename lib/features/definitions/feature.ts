@@ -10,7 +10,7 @@ import {
 import type { Feature } from "@/lib/features/feature";
 import { emptySensitiveValues } from "./empty-values";
 import { definitionsJob } from "./job";
-import { EMPTYING, withholdSensitive } from "./sensitive";
+import { EMPTYING, withholdInFaults, withholdSensitive } from "./sensitive";
 
 export const definitionsFeature: Feature = {
   tables: [
@@ -23,5 +23,6 @@ export const definitionsFeature: Feature = {
   ],
   jobs: [definitionsJob],
   chores: [{ name: EMPTYING, everyMs: 60_000, run: emptySensitiveValues }],
-  beforeLog: (tx, _, items) => withholdSensitive(tx, items),
+  beforeLog: withholdSensitive,
+  afterBatches: withholdInFaults,
 };

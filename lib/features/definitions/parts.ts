@@ -2,6 +2,7 @@ import { and, eq, type SQL } from "drizzle-orm";
 import type { PgInsertValue, PgTable } from "drizzle-orm/pg-core";
 import type { definitionReads } from "@/db/schema/definitions";
 import { customTypes, emailTypes, linkTypes, owners, stages } from "@/db/schema/definitions";
+import type { Context } from "@/lib/features/feature";
 import {
   listCustomTypes,
   listEmailTypes,
@@ -15,7 +16,6 @@ import { isLabel } from "@/lib/hubspot/ids";
 import { isCustomType, OBJECT_TYPES } from "@/lib/hubspot/object-types";
 import { isRatchetError } from "@/lib/platform/errors";
 import { chunks } from "@/lib/platform/lists";
-import type { Platform } from "@/lib/platform/platform";
 import { transact } from "@/lib/platform/platform";
 import { numberLinks } from "@/lib/store/changes";
 import { lockUnpurged } from "@/lib/store/locks";
@@ -30,29 +30,29 @@ export type Part = Pick<DefinitionRead, "part" | "objectType" | "toObjectType">;
 const ROWS_AT_ONCE = 1000;
 
 /** Asks HubSpot for one list, stores it in place of the last, and returns its length. */
-export async function readPart(platform: Platform, hubspot: HubSpot, which: Part): Promise<number> {
+export async function readPart(context: Context, hubspot: HubSpot, which: Part): Promise<number> {
   const { portalId } = hubspot;
   const { part, objectType, toObjectType } = which;
   switch (part) {
     case "properties":
-      return readProperties(platform, hubspot, objectType);
+      return readProperties(context, hubspot, objectType);
     case "owners": {
       const rows = (await listOwners(hubspot)).map((owner) => ({ ...owner, portalId }));
-      return replace(platform, portalId, owners, eq(owners.portalId, portalId), rows);
+      return replace(context, portalId, owners, eq(owners.portalId, portalId), rows);
     }
     case "custom-types": {
       const rows = (await listCustomTypes(hubspot)).map((type) => ({ ...type, portalId }));
-      return replace(platform, portalId, customTypes, eq(customTypes.portalId, portalId), rows);
+      return replace(context, portalId, customTypes, eq(customTypes.portalId, portalId), rows);
     }
     case "email-types": {
       const isOfPortal = eq(emailTypes.portalId, portalId);
       const listed = await listEmailTypes(hubspot).catch(async (error: unknown) => {
         // Brands that can no longer be checked must not narrow an opt-out.
-        if (isRatchetError(error, ...REFUSALS)) await platform.db.delete(emailTypes).where(isOfPortal);
+        if (isRatchetError(error, ...REFUSALS)) await context.db.delete(emailTypes).where(isOfPortal);
         throw error;
       });
       return replace(
-        platform,
+        context,
         portalId,
         emailTypes,
         isOfPortal,
@@ -61,14 +61,14 @@ export async function readPart(platform: Platform, hubspot: HubSpot, which: Part
     }
     case "stages": {
       const rows = (await listStages(hubspot, objectType)).map((stage) => ({ ...stage, portalId, objectType }));
-      return replace(platform, portalId, stages, isOfType(stages, portalId, objectType), rows);
+      return replace(context, portalId, stages, isOfType(stages, portalId, objectType), rows);
     }
     case "link-types": {
       const listed = await listLinkTypes(hubspot, objectType, toObjectType);
       const rows = listed
         .filter(({ associationType }) => isLabel(associationType))
         .map((type) => ({ ...type, portalId, objectType, toObjectType, role: roleOf(type.label, which) }));
-      await replaceLinkTypes(platform, portalId, which, rows);
+      await replaceLinkTypes(context, portalId, which, rows);
       return listed.length;
     }
   }
@@ -83,13 +83,13 @@ function roleOf(label: string | null, { objectType, toObjectType }: Part): (type
 
 /** A type's role decides whether its links show, and as primary, so a new role is a change to their records. */
 async function replaceLinkTypes(
-  platform: Platform,
+  context: Context,
   portalId: string,
   { objectType, toObjectType }: Part,
   rows: (typeof linkTypes.$inferSelect)[],
 ): Promise<void> {
   const isOfPair = and(eq(linkTypes.objectType, objectType), eq(linkTypes.toObjectType, toObjectType));
-  await transact(platform, async (begun) => {
+  await transact(context, async (begun) => {
     const tx = await lockUnpurged(begun, portalId);
     const before = await tx
       .delete(linkTypes)
@@ -108,13 +108,13 @@ async function replaceLinkTypes(
 }
 
 async function replace<Table extends PgTable>(
-  platform: Platform,
+  context: Context,
   portalId: string,
   table: Table,
   where: SQL | undefined,
   rows: PgInsertValue<Table>[],
 ): Promise<number> {
-  await transact(platform, async (tx) => {
+  await transact(context, async (tx) => {
     await lockUnpurged(tx, portalId);
     await tx.delete(table).where(where);
     for (const some of chunks(rows, ROWS_AT_ONCE)) await tx.insert(table).values(some).onConflictDoNothing();

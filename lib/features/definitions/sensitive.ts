@@ -3,20 +3,25 @@ import type { Queryable } from "@/db/client";
 import { arrayOf, rowsOf } from "@/db/fragments";
 import { definitions } from "@/db/schema/definitions";
 import type { batches } from "@/db/schema/intake";
+import type { Context } from "@/lib/features/feature";
+import { readId } from "@/lib/hubspot/ids";
+import { objectTypeIn } from "@/lib/hubspot/object-types";
 import { isObject, splitBody } from "@/lib/hubspot/payloads/body";
 import type { Change } from "@/lib/hubspot/payloads/change";
 import { WITHHELD } from "@/lib/hubspot/payloads/change";
 import type { Fields } from "@/lib/hubspot/payloads/fields";
-import { Unreadable } from "@/lib/hubspot/payloads/fields";
+import { remark, Unreadable } from "@/lib/hubspot/payloads/fields";
 import { itemSpans } from "@/lib/hubspot/payloads/item-spans";
-import { readItem } from "@/lib/hubspot/payloads/read-item";
+import { looseItems } from "@/lib/hubspot/payloads/loose-items";
+import { readItem, saysSensitive } from "@/lib/hubspot/payloads/read-item";
+import { groupBy } from "@/lib/platform/lists";
 import type { Transaction } from "@/lib/platform/platform";
 import { hastenChore } from "@/lib/queue/job";
 import type { Body, Replace } from "@/lib/store/bodies";
 import { groupsOfBatches, lockBodies, rewrite, rewriteBodies } from "@/lib/store/bodies";
-import { type Holding, lockMirror } from "@/lib/store/locks";
+import { lockMirror } from "@/lib/store/locks";
 import { batchIdOf, itemId } from "@/lib/store/notification";
-import type { Item } from "@/lib/store/read-batch";
+import type { Item, ReadBatch } from "@/lib/store/read-batch";
 
 /** The chore that withholds what was stored before its property turned sensitive. */
 export const EMPTYING = "empty-sensitive-values";
@@ -29,7 +34,7 @@ type Guarded = Property & { sensitive: boolean; redacted: boolean };
  * Notes what these items say of which properties are sensitive, and withholds those properties' values in them and
  * in their batches. HubSpot sends such a value only in a webhook from before the property was marked.
  */
-export async function withholdSensitive(tx: Transaction, items: readonly Item[]): Promise<void> {
+export async function withholdSensitive(tx: Transaction, context: Context, items: readonly Item[]): Promise<void> {
   const guarded = await loadGuarded(tx);
   const news = new Map<string, Guarded>();
   for (const { change, sensitive = false, test } of items) {
@@ -43,15 +48,31 @@ export async function withholdSensitive(tx: Transaction, items: readonly Item[])
   const secrets = guarded.size === 0 ? [] : items.filter(({ change }) => revealsSecret(change, guarded));
   if (news.size + secrets.length === 0) return;
 
-  const locked = await lockMirror(tx, new Set(items.map(({ change }) => change.portalId)));
+  await lockMirror(tx, new Set(items.map(({ change }) => change.portalId)));
   if (news.size > 0) {
     await noteGuarded(tx, [...news.values()]);
     await hastenChore(tx, EMPTYING);
   }
   for (const { change } of secrets) Object.assign(change, { propertyValue: WITHHELD });
   await emptyBodies(
-    locked,
+    tx,
+    context,
     secrets.map(({ id }) => id),
+  );
+}
+
+/** The same for the items that stay out of the log. */
+export async function withholdInFaults(tx: Transaction, context: Context, list: readonly ReadBatch[]): Promise<void> {
+  const unlisted = list.flatMap((batch) => batch.unlisted ?? []);
+  const guarded = unlisted.length > 0 && (await loadGuarded(tx));
+  const suspects = [
+    ...list.flatMap(({ faults }) => faults.filter(({ outcome }) => outcome !== "unlisted")),
+    ...unlisted.filter(({ change }) => guarded && revealsSecret(change, guarded)),
+  ];
+  await emptyBodies(
+    tx,
+    context,
+    suspects.map(({ id }) => id),
   );
 }
 
@@ -68,43 +89,58 @@ export async function withholdSensitiveInBody(db: Queryable, batch: StoredBody):
 }
 
 /** Takes every sensitive value out of the stored bodies that hold these items. */
-export async function emptyBodies(tx: Holding<"mirror">, itemIds: readonly number[]): Promise<void> {
+export async function emptyBodies(tx: Transaction, { features }: Context, itemIds: readonly number[]): Promise<void> {
   if (itemIds.length === 0) return;
   const batchIds = [...new Set(itemIds.map(batchIdOf))];
   const guarded = await loadGuarded(tx);
   await lockBodies(tx, batchIds);
   for await (const rows of groupsOfBatches(tx, sql`id = any(${arrayOf(batchIds, "bigint")})`)) {
     const { bodies, replace } = findRevealing(rows, guarded);
+    if (bodies.length === 0) continue;
     await rewriteBodies(tx, bodies, replace);
+    const emptied = bodies.flatMap(({ items }) => items.map(({ id }) => id));
+    for (const feature of features) await feature.afterWithholding?.(tx, emptied);
   }
 }
 
-/** The bodies with a sensitive value, each with only those items, and what is to stand in such an item's place. */
+/** The bodies with a sensitive value, each with only those items (or values, if it cannot be split), and their stand-ins. */
 function findRevealing(rows: StoredBody[], guarded: Map<string, Guarded>): { bodies: Body[]; replace: Replace } {
   const isRevealing = revealing(guarded);
   const withheld = new Map<number, Fields>();
   const bodies = rows.flatMap(({ id, source, body }): Body[] => {
     const split = splitBody(source, body);
+    if (split instanceof Unreadable) {
+      const items = looseItems(body).flatMap(({ fields, valueSpan: span }) =>
+        span && isRevealing(fields) ? { id: itemId(id, 0), span } : [],
+      );
+      return items.length > 0 ? [{ batchId: id, source, bytes: body, items }] : [];
+    }
     const before = withheld.size;
-    for (const [position, item] of (Array.isArray(split) ? split : []).entries()) {
+    for (const [position, item] of split.entries()) {
       if (isObject(item) && isRevealing(item)) withheld.set(itemId(id, position), { ...item, propertyValue: WITHHELD });
     }
     if (withheld.size === before) return [];
     const spans = itemSpans(source, body).map((span, position) => ({ id: itemId(id, position), span }));
     return [{ batchId: id, source, bytes: body, items: spans.filter((item) => withheld.has(item.id)) }];
   });
-  return { bodies, replace: (id) => withheld.get(id) ?? {} };
+  return { bodies, replace: (id) => withheld.get(id) ?? WITHHELD };
 }
 
-/** An unreadable item goes by its property's name. */
+/** An unreadable item goes by what can be read of it. */
 function revealing(guarded: Map<string, Guarded>): (item: Fields) => boolean {
-  const names = new Set(
-    [...guarded.values()].flatMap(({ propertyName, sensitive }) => (sensitive ? propertyName : [])),
+  const byName = groupBy(
+    [...guarded.values()].filter(({ sensitive }) => sensitive),
+    ({ propertyName }) => propertyName,
   );
   return (item) => {
-    if (item.propertyValue === WITHHELD || !names.has(String(item.propertyName).trim())) return false;
+    if (item.propertyValue === WITHHELD || (item.propertyValue ?? "") === "") return false;
+    const named = byName.get(remark(item, "propertyName")?.trim() ?? "") ?? [];
+    if (named.length === 0 && !saysSensitive(item)) return false;
     const change = readItem(item, new Date());
-    return change instanceof Unreadable || revealsSecret(change, guarded);
+    if (!(change instanceof Unreadable)) return revealsSecret(change, guarded);
+    const mayBe = ({ portalId, objectType }: Property): boolean =>
+      portalId === (readId(item.portalId) ?? portalId) && objectType === (objectTypeIn(item) ?? objectType);
+    return saysSensitive(item) || named.some(mayBe);
   };
 }
 

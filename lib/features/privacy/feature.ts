@@ -2,7 +2,7 @@ import { mentions } from "@/db/schema/privacy";
 import type { Feature } from "@/lib/features/feature";
 import { erasuresJob } from "./erasure-job";
 import { widenErasures } from "./mark-erased";
-import { deleteMentions, forgetMentions, noteMentions, pruneMentions } from "./mentions";
+import { deleteMentions, forgetMentions, narrowMentions, noteMentions, pruneMentions } from "./mentions";
 
 export const privacyFeature: Feature = {
   tables: [
@@ -16,4 +16,5 @@ export const privacyFeature: Feature = {
   jobs: [erasuresJob],
   afterMirror: (tx, _, written) => widenErasures(tx, written),
   afterBatches: (tx, _, batches) => noteMentions(tx, batches),
+  afterWithholding: narrowMentions,
 };

@@ -97,6 +97,23 @@ export async function deleteMentions(tx: Transaction, itemIds: readonly number[]
   await tx.delete(mentions).where(sql`${mentions.itemId} = any(${arrayOf(itemIds, "bigint")})`);
 }
 
+/** Forgets the terms that these items no longer hold. An erased contact's id stays, since it may stand for an address. */
+export async function narrowMentions(tx: Transaction, itemIds: readonly number[]): Promise<void> {
+  const noted = await tx.execute<{ id: string }>(
+    sql`select distinct item_id as id from ${mentions} where item_id = any(${arrayOf(itemIds, "bigint")})`,
+  );
+  const ids = noted.map(({ id }) => Number(id));
+  if (ids.length === 0) return;
+  const left = rowsOf(await mentionsIn(tx, ids), {
+    item_id: ["bigint", ({ itemId }) => itemId],
+    term: ["text", ({ term }) => term],
+  });
+  await tx.execute(sql`
+    delete from ${mentions} where item_id = any(${arrayOf(ids, "bigint")})
+      and not exists (select from ${left} where (given.item_id, ratchet.normal_address(given.term)) = (mentions.item_id, mentions.term))
+      and not exists (select from ${erasures} where object_id = case when term not like '%@%' then term::bigint end offset 0)`);
+}
+
 export async function forgetMentions(tx: Erasing, { itemIds }: Erasure): Promise<void> {
   await deleteMentions(tx, [...itemIds, ...(await findLogged(tx, itemIds))]);
 }
@@ -150,12 +167,18 @@ async function eraseUnlisted(tx: Transaction, list: readonly ReadBatch[]): Promi
 }
 
 /** Whom the unreadable and unsupported items of these batches may be about. */
-export async function readMentions(db: Queryable, list: readonly ReadBatch[]): Promise<Mention[]> {
+export function readMentions(db: Queryable, list: readonly ReadBatch[]): Promise<Mention[]> {
   const opaque = list.flatMap(({ faults, items, unlisted = [] }) => [
     ...faults.filter(({ outcome }) => outcome === "unreadable"),
     ...[...items, ...unlisted].filter(({ change }) => change.kind === "unsupported"),
   ]);
-  const ids = opaque.map(({ id }) => id);
+  return mentionsIn(
+    db,
+    opaque.map(({ id }) => id),
+  );
+}
+
+async function mentionsIn(db: Queryable, ids: readonly number[]): Promise<Mention[]> {
   const found: Mention[] = [];
   for await (const bodies of bodiesHolding(db, ids)) {
     for (const { source, bytes, items } of bodies) {

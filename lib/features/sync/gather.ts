@@ -4,10 +4,10 @@ import { arrayOf, fromEpochMs, rowsOf } from "@/db/fragments";
 import { deletions, merges, records } from "@/db/schema/mirror";
 import { notifications } from "@/db/schema/notifications";
 import type { Plan } from "@/db/schema/sync";
+import type { Context } from "@/lib/features/feature";
 import type { HubSpot } from "@/lib/hubspot/gateway";
 import { typeInWords } from "@/lib/hubspot/object-types";
 import { REPAIR } from "@/lib/hubspot/payloads/change";
-import type { Platform } from "@/lib/platform/platform";
 import { plural } from "@/lib/platform/words";
 import { mirroredStatus } from "./mirror-side";
 import { isCheaperWithHistory, isRecent, readLivePage, type Snapshot } from "./read";
@@ -25,7 +25,7 @@ export interface SourcePage {
   warning?: string;
 }
 
-type Source = (from: { platform: Platform; hubspot: HubSpot; plan: Plan; after?: string }) => Promise<SourcePage>;
+type Source = (from: { context: Context; hubspot: HubSpot; plan: Plan; after?: string }) => Promise<SourcePage>;
 
 const ROWS_PER_PAGE = 20_000;
 
@@ -33,15 +33,15 @@ const ROWS_PER_PAGE = 20_000;
 const MOST_CHECKED = 10_000;
 const CHECKED_PER_PAGE = 500;
 
-const everyRecord: Source = async ({ platform, hubspot, plan, after }) => {
-  const page = await readLivePage(platform, hubspot, plan, after);
+const everyRecord: Source = async ({ context, hubspot, plan, after }) => {
+  const page = await readLivePage(context, hubspot, plan, after);
   const found = staged(page.records, (record) => (isRecent(record) ? "history" : "values"));
   const listsHistory = isCheaperWithHistory(plan, page.records);
   return { ...page, found, ...(listsHistory !== plan.listsHistory && { learnt: { listsHistory } }) };
 };
 
 /** Those that HubSpot's lists lack are so asked after by id. */
-const activeInTheMirror: Source = async ({ platform: { db }, hubspot, plan, after = "-1" }) => {
+const activeInTheMirror: Source = async ({ context: { db }, hubspot, plan, after = "-1" }) => {
   const isNext = sql`portal_id = ${hubspot.portalId} and object_type = ${plan.objectType} and object_id > ${after}`;
   const [last] = await db.execute<{ id: string }>(
     sql`select object_id as id from ${records} where ${isNext} order by object_id offset ${ROWS_PER_PAGE} limit 1`,
@@ -58,7 +58,7 @@ const modifiedInHubSpot: Source = async ({ hubspot, plan, after }) => {
 };
 
 /** A webhook that comes late can bring back a value or link whose removal was missed, and HubSpot shows no change. */
-const changedInTheLog: Source = async ({ platform: { db }, hubspot, plan, after = String(plan.afterId) }) => {
+const changedInTheLog: Source = async ({ context: { db }, hubspot, plan, after = String(plan.afterId) }) => {
   const [next] = await db.execute<{ id: string }>(
     sql`select id from ${notifications} where id > ${after} order by id offset ${ROWS_PER_PAGE} limit 1`,
   );
@@ -96,7 +96,7 @@ const deletedInHubSpot: Source = async ({ hubspot, plan, after }) => {
 };
 
 /** The records that are live on only one side, found by id. Past `MOST_CHECKED`, the next pass carries on. */
-const checkedById: Source = async ({ platform: { db }, hubspot, plan }) => {
+const checkedById: Source = async ({ context: { db }, hubspot, plan }) => {
   const { objectType } = plan;
   const rows = await db.execute<{ id: string; active: boolean }>(sql`
     ${checkable(hubspot.portalId, plan)} and object_id > ${plan.checkedUpTo ?? "-1"}

@@ -1,6 +1,7 @@
 import type { LinkOwner, Plan } from "@/db/schema/sync";
 import { emailTypeOf } from "@/lib/features/consent/opt-out";
 import { getDefinitions, refreshDefinitions } from "@/lib/features/definitions/definitions";
+import type { Context } from "@/lib/features/feature";
 import { REFUSALS } from "@/lib/hubspot/definitions";
 import { tolerating } from "@/lib/hubspot/faults";
 import { fitsInList, type HubSpot, type ReadOptions, type RecordPage } from "@/lib/hubspot/gateway";
@@ -10,7 +11,6 @@ import { REPAIR } from "@/lib/hubspot/payloads/change";
 import type { HubSpotLink, HubSpotRecord } from "@/lib/hubspot/replies";
 import { HOUR_MS } from "@/lib/platform/durations";
 import { isRatchetError } from "@/lib/platform/errors";
-import type { Platform } from "@/lib/platform/platform";
 
 /** How long HubSpot's API may lag behind its webhooks. */
 export const CUT_OFF_MS = 60_000;
@@ -52,20 +52,20 @@ export function bearsOnConsent({ objectType, properties }: Plan): boolean {
 }
 
 /** Reads all that a plan asks for of a few records. */
-export async function readWhole(platform: Platform, hubspot: HubSpot, plan: Plan, ids: string[]): Promise<Snapshot> {
-  const snapshot = await readValues(platform, hubspot, plan, ids, true);
+export async function readWhole(context: Context, hubspot: HubSpot, plan: Plan, ids: string[]): Promise<Snapshot> {
+  const snapshot = await readValues(context, hubspot, plan, ids, true);
   const owners = snapshot.records.flatMap((record) => linkOwnerOf(record) ?? []);
   return { ...snapshot, linked: (await readLinks(hubspot, plan, owners)).snapshot.linked };
 }
 
 export function readValues(
-  platform: Platform,
+  context: Context,
   hubspot: HubSpot,
   planned: Plan,
   ids: string[],
   hasAllHistory: boolean,
 ): Promise<Snapshot> {
-  return avoidingSensitive(platform, hubspot, planned, async (plan) => {
+  return avoidingSensitive(context, hubspot, planned, async (plan) => {
     const begun = beginSnapshot(hubspot, plan);
     const options = optionsFor(plan, hasAllHistory);
     const live = await hubspot.lookUp(plan.objectType, ids, options);
@@ -84,13 +84,13 @@ export function readValues(
 
 /** A page of the live records. It is a snapshot too, unless the plan has more properties than a list can give. */
 export function readLivePage(
-  platform: Platform,
+  context: Context,
   hubspot: HubSpot,
   planned: Plan,
   after: string | undefined,
 ): Promise<RecordPage & { snapshot?: Snapshot }> {
   if (!fitsInList(optionsFor(planned, false))) return hubspot.listRecords(planned.objectType, { after });
-  return avoidingSensitive(platform, hubspot, planned, async (plan) => {
+  return avoidingSensitive(context, hubspot, planned, async (plan) => {
     const begun = beginSnapshot(hubspot, plan);
     const hasAllHistory = plan.listsHistory;
     const page = await hubspot.listRecords(plan.objectType, { ...optionsFor(plan, hasAllHistory), after });
@@ -158,18 +158,18 @@ function optionsFor(plan: Plan, allHistory: boolean): ReadOptions {
 
 /** Leaves out the properties that have turned sensitive since the plan was made, of which a 403 can be the first sign. */
 async function avoidingSensitive<Result>(
-  platform: Platform,
+  context: Context,
   hubspot: HubSpot,
   plan: Plan,
   read: (plan: Plan) => Promise<Result>,
 ): Promise<Result> {
-  const { mayRead } = await getDefinitions(platform.db, hubspot.portalId, plan.objectType);
+  const { mayRead } = await getDefinitions(context.db, hubspot.portalId, plan.objectType);
   const allowed = plan.properties.filter(mayRead);
   try {
     return await read({ ...plan, properties: allowed });
   } catch (error) {
     if (!isRatchetError(error, "hubspot-scope-missing")) throw error;
-    const properties = allowed.filter((await refreshDefinitions(platform, hubspot, plan.objectType)).mayRead);
+    const properties = allowed.filter((await refreshDefinitions(context, hubspot, plan.objectType)).mayRead);
     if (properties.length === allowed.length) throw error;
     return read({ ...plan, properties });
   }

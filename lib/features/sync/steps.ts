@@ -1,8 +1,8 @@
 import type { Queryable } from "@/db/client";
 import type { Plan } from "@/db/schema/sync";
+import type { Context } from "@/lib/features/feature";
 import { type HubSpot, LINK_READS_PER_CALL } from "@/lib/hubspot/gateway";
 import { typeInWords } from "@/lib/hubspot/object-types";
-import type { Platform } from "@/lib/platform/platform";
 import { type SourcePage, sourcesOf } from "./gather";
 import type { SyncRow } from "./get-syncs";
 import { readLinks, readValues, type Snapshot } from "./read";
@@ -23,21 +23,21 @@ const MANY_PROPERTIES = 50;
  * each stage until there are enough to fill one, or no more will come.
  */
 export async function nextStep(
-  platform: Platform,
+  context: Context,
   hubspot: HubSpot,
   sync: SyncRow,
   plan: Plan,
 ): Promise<Step | undefined> {
-  const left = await countLeft(platform.db, sync.id, plan);
+  const left = await countLeft(context.db, sync.id, plan);
   const size = plan.properties.length > MANY_PROPERTIES ? 100 : 200;
   const source = sourcesOf(plan)[sync.sourcesDone];
   const isDue = (waiting: number, enough: number): boolean => waiting >= (source ? enough : 1);
 
-  if (left.links >= LINK_READS_PER_CALL) return linksStep(platform, hubspot, sync, plan);
-  if (isDue(left.values, size)) return valuesStep(platform, hubspot, sync, plan, "values", size);
-  if (isDue(left.history, size)) return valuesStep(platform, hubspot, sync, plan, "history", size);
-  if (source) return sourceStep(sync, plan, await source({ platform, hubspot, plan, after: sync.cursor ?? undefined }));
-  return left.links > 0 ? linksStep(platform, hubspot, sync, plan) : undefined;
+  if (left.links >= LINK_READS_PER_CALL) return linksStep(context, hubspot, sync, plan);
+  if (isDue(left.values, size)) return valuesStep(context, hubspot, sync, plan, "values", size);
+  if (isDue(left.history, size)) return valuesStep(context, hubspot, sync, plan, "history", size);
+  if (source) return sourceStep(sync, plan, await source({ context, hubspot, plan, after: sync.cursor ?? undefined }));
+  return left.links > 0 ? linksStep(context, hubspot, sync, plan) : undefined;
 }
 
 function sourceStep(sync: SyncRow, plan: Plan, { found, snapshot, after, learnt, warning }: SourcePage): Step {
@@ -59,15 +59,15 @@ function sourceStep(sync: SyncRow, plan: Plan, { found, snapshot, after, learnt,
 }
 
 async function valuesStep(
-  platform: Platform,
+  context: Context,
   hubspot: HubSpot,
   sync: SyncRow,
   plan: Plan,
   stage: "values" | "history",
   size: number,
 ): Promise<Step> {
-  const ids = (await listAt(platform.db, sync.id, plan, stage, size)).map(({ objectId }) => objectId);
-  const snapshot = await readValues(platform, hubspot, plan, ids, stage === "history");
+  const ids = (await listAt(context.db, sync.id, plan, stage, size)).map(({ objectId }) => objectId);
+  const snapshot = await readValues(context, hubspot, plan, ids, stage === "history");
   const unsure = `HubSpot does not show deleted records of type ${typeInWords(plan.objectType)}. Those that it no longer has are marked deleted only after two full passes.`;
   return {
     snapshot,
@@ -79,7 +79,7 @@ async function valuesStep(
   };
 }
 
-async function linksStep({ db }: Platform, hubspot: HubSpot, sync: SyncRow, plan: Plan): Promise<Step> {
+async function linksStep({ db }: Context, hubspot: HubSpot, sync: SyncRow, plan: Plan): Promise<Step> {
   const rows = await listAt(db, sync.id, plan, "links", LINK_READS_PER_CALL);
   const { snapshot, refused } = await readLinks(
     hubspot,
