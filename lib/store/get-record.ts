@@ -82,12 +82,15 @@ export async function getRecordsThatFit(db: Queryable, keys: readonly RecordKey[
 
 function unpack(packed: Record<string, PackedValue>): MirrorRecord["properties"] {
   const byName = Object.entries(packed).sort(([one], [other]) => (one < other ? -1 : 1));
+  // A record's values mostly share a few times, and spelling one out costs more than all the rest.
+  const times = new Map<number, string>();
   // `fromEntries` defines its keys, so a property may be named `__proto__`.
   return Object.fromEntries(
-    byName.map(([name, [ms, value, withheld = false]]) => [
-      name,
-      { value, occurredAt: new Date(ms).toISOString(), withheld },
-    ]),
+    byName.map(([name, [ms, value, withheld = false]]) => {
+      const occurredAt = times.get(ms) ?? new Date(ms).toISOString();
+      times.set(ms, occurredAt);
+      return [name, { value, occurredAt, withheld }];
+    }),
   );
 }
 
