@@ -6,7 +6,8 @@ import type { Chore } from "@/lib/queue/job";
 import { isPending } from "@/lib/queue/queue";
 import { eraseTerms, followChanges } from "./write-terms";
 
-const RECORDS_AT_ONCE = 2000;
+/** Requests wait while a page's terms are worked out. */
+const RECORDS_AT_ONCE = 500;
 
 /** So many new batches mean that step 1 needs the machine. */
 const RUSH = 10;
