@@ -2,8 +2,11 @@ import type { Fields } from "./fields";
 import { camelCased } from "./fields";
 import type { Span } from "./item-spans";
 
-/** A brace, or a key with its value if that is plain. It takes up again after anything else. */
-const TOKEN = /[{}]|"(\w+)"\s*:\s*("[^"\\]*(?:\\.[^"\\]*)*"?|[\w.+-]*)/g;
+/**
+ * A brace, or a key with its value if that is plain. It takes up again after anything else.
+ * Millions of escapes would overflow the engine's stack, and HubSpot's longest value has 65,536 characters.
+ */
+const TOKEN = /[{}]|"(\w+)"\s*:\s*("[^"\\]*(?:\\.[^"\\]*){0,200000}"?|[\w.+-]*)/g;
 
 interface LooseItem {
   /** A value that is nested, garbled or cut short is given as an object. */
