@@ -62,3 +62,12 @@ export function toEpochMs(column: string): SQL {
 export function isOfPortal(portalId: string | undefined): SQL {
   return portalId === undefined ? sql`true` : sql`portal_id = ${portalId}`;
 }
+
+/** A query for each different `value` of a column among the matching rows, by one index probe for each. */
+export function distinctValues(table: SQLWrapper, column: SQLWrapper, where: SQL): SQL {
+  const first = (after: SQL): SQL => sql`(select ${column} from ${table} where ${where} ${after} order by 1 limit 1)`;
+  return sql`
+    with recursive found (value) as (
+      select ${first(sql``)} union all select ${first(sql`and ${column} > found.value`)} from found where value is not null)
+    select value from found where value is not null`;
+}

@@ -1,7 +1,7 @@
 import { and, type SQL, type SQLWrapper, sql } from "drizzle-orm";
 import type { PgColumn, PgTable } from "drizzle-orm/pg-core";
 import type { Database, Queryable } from "@/db/client";
-import { arrayOf } from "@/db/fragments";
+import { arrayOf, distinctValues } from "@/db/fragments";
 import { DAY_MS, HOUR_MS } from "@/lib/platform/durations";
 import type { Transaction } from "@/lib/platform/platform";
 
@@ -112,14 +112,10 @@ export async function onlyLane(db: Queryable, queue: Queue): Promise<string[]> {
   return (await nextDue(db, queue)) === null ? [] : [ONLY_LANE];
 }
 
-/** The values of `lane` that have unfinished rows, by one index probe for each. */
+/** The values of `lane` that have unfinished rows. */
 export async function pendingLanes(db: Queryable, { table }: Queue, lane: PgColumn): Promise<string[]> {
-  const first = (where?: SQL): SQL => sql`(select ${lane} from ${table} where ${isPending(where)} order by 1 limit 1)`;
-  const rows = await db.execute<{ lane: string }>(sql`
-    with recursive lanes (lane) as (
-      select ${first()} union all select ${first(sql`${lane} > lanes.lane`)} from lanes where lanes.lane is not null)
-    select lane::text from lanes where lane is not null`);
-  return rows.map((row) => row.lane);
+  const rows = await db.execute<{ value: unknown }>(distinctValues(table, lane, sql`${isPending()}`));
+  return rows.map(({ value }) => String(value));
 }
 
 export async function countPending(db: Queryable, { table }: Queue, where?: SQL): Promise<number> {

@@ -1,6 +1,6 @@
 import { type SQL, sql } from "drizzle-orm";
 import type { Queryable } from "@/db/client";
-import { arrayOf } from "@/db/fragments";
+import { arrayOf, distinctValues } from "@/db/fragments";
 import { associations, records } from "@/db/schema/mirror";
 import type { RecordKey } from "@/lib/hubspot/payloads/change";
 import type { MirrorRecord } from "./get-record";
@@ -58,19 +58,13 @@ export function readChanges(tx: Queryable, query: ChangesQuery): Promise<Changed
 
 /** The types of which a portal has records. */
 export async function listTypes(db: Queryable, portalId: string): Promise<string[]> {
-  const rows = await db.execute<{ type: string | null }>(typesIn(portalId));
-  return rows.flatMap(({ type }) => type ?? []).sort(new Intl.Collator("en", { numeric: true }).compare);
+  const rows = await db.execute<{ value: string }>(typesIn(portalId));
+  return rows.map(({ value }) => value).sort(new Intl.Collator("en", { numeric: true }).compare);
 }
 
 /** Steps from type to type along the index, which spares every change an entry in a second one. */
 function typesIn(portalId: string): SQL {
-  const firstAfter = (type: SQL): SQL => sql`(
-    select object_type from ${records} where portal_id = ${portalId} and object_type > ${type} and change_number is not null
-    order by object_type limit 1)`;
-  return sql`
-    with recursive found (type) as (
-      select ${firstAfter(sql`''`)} union all select ${firstAfter(sql`type`)} from found where type is not null)
-    select type from found`;
+  return distinctValues(records, records.objectType, sql`portal_id = ${portalId} and change_number is not null`);
 }
 
 /** A query for the keys in `erased`, a relation named `person`, and those of the records that lose a link to them. */

@@ -1,5 +1,6 @@
 import { sql } from "drizzle-orm";
 import type { Database, Queryable } from "@/db/client";
+import { distinctValues } from "@/db/fragments";
 import { batches } from "@/db/schema/intake";
 import { namedPortals } from "@/lib/hubspot/payloads/named-portals";
 import { within } from "@/lib/platform/durations";
@@ -23,12 +24,8 @@ export type DueLane = { lane: string; batches: number; bytes: number };
 export function findDueLanes(db: Queryable): Promise<DueLane[]> {
   const isNew = sql`status = 'pending' and not alone`;
   return db.execute<DueLane>(sql`
-    with recursive lanes (id) as (
-      (select lane from ${batches} where ${isNew} order by lane limit 1)
-      union all
-      select (select lane from ${batches} where ${isNew} and lane > lanes.id order by lane limit 1)
-      from lanes where lanes.id is not null)
-    select lanes.id::text as lane, count(*)::int as batches, sum(bytes)::float8 as bytes from lanes, lateral (
+    select lanes.id::text as lane, count(*)::int as batches, sum(bytes)::float8 as bytes
+    from (${distinctValues(batches, batches.lane, isNew)}) as lanes (id), lateral (
       select octet_length(body) as bytes from ${batches} where ${isNew} and lane = lanes.id and due_at <= now()
       order by background, due_at, id limit ${LARGE.batches}) as due
     group by lanes.id order by 3`);
