@@ -8,7 +8,7 @@ import { records } from "@/db/schema/mirror";
 import { searchCursors, searchTerms } from "@/db/schema/search";
 import type { RecordKey } from "@/lib/hubspot/payloads/change";
 import type { Erasing } from "@/lib/store/locks";
-import { KEY, PERSON, recordRows } from "@/lib/store/record-keys";
+import { KEY, KEY_COLUMNS, PERSON, recordRows } from "@/lib/store/record-keys";
 import { AS_NAMED_RECORD, NAMED_TYPES, type NamedRecord, termsOf } from "./terms";
 
 /** One writer at a time, so that none brings back what another has removed. Only an erasure waits for it. */
@@ -50,19 +50,13 @@ export function followChanges(db: Queryable, limit: number): Promise<"done" | "m
 
 async function writePage(tx: Queryable, page: ChangedName[]): Promise<void> {
   const changed = rowsOf(page, {
-    portal_id: ["bigint", ({ portalId }) => portalId],
-    object_type: ["text", ({ objectType }) => objectType],
+    ...KEY_COLUMNS,
     change_number: ["bigint", ({ changeNumber }) => changeNumber],
     named_by: ["text", ({ namedBy }) => namedBy],
   });
   const terms = rowsOf(
-    page.flatMap((record) => termsOf(record).map((term) => ({ record, term }))),
-    {
-      object_id: ["bigint", ({ record }) => record.objectId],
-      portal_id: ["bigint", ({ record }) => record.portalId],
-      object_type: ["text", ({ record }) => record.objectType],
-      term: ["text", ({ term }) => term],
-    },
+    page.flatMap((record) => termsOf(record).map((term) => ({ ...record, term }))),
+    { ...KEY_COLUMNS, term: ["text", ({ term }) => term] },
   );
   // Most changes are to other properties, and so write nothing here.
   await tx.execute(sql`
