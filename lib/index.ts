@@ -13,6 +13,6 @@ export type {
 } from "@/lib/config/processor";
 export { defineProcessor, skip, wait } from "@/lib/config/processor";
 export { sql } from "@/lib/config/sql";
-export type { HubSpot } from "@/lib/hubspot/gateway";
+export type { HubSpot } from "@/lib/hubspot/reads";
 export type { MirrorRecord } from "@/lib/store/get-record";
 export type { Notification, NotificationOf } from "@/lib/store/notification";

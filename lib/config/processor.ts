@@ -1,5 +1,5 @@
-import type { HubSpot } from "@/lib/hubspot/gateway";
 import type { Kind } from "@/lib/hubspot/payloads/change";
+import type { HubSpot } from "@/lib/hubspot/reads";
 import type { Log } from "@/lib/platform/log";
 import type { Transaction } from "@/lib/platform/platform";
 import { storable } from "@/lib/platform/storable";

@@ -1,10 +1,11 @@
 import { z } from "zod";
 import { storable } from "@/lib/platform/storable";
+import { associationTypeOf } from "./association-types";
 import { call } from "./call";
 import { tolerating } from "./faults";
-import type { HubSpot } from "./gateway";
-import { associationTypeOf, hubspotIdSchema } from "./ids";
+import { hubspotIdSchema } from "./ids";
 import { scopeFor } from "./object-types";
+import type { HubSpot } from "./reads";
 import { paging } from "./replies";
 import { VERSION } from "./send";
 

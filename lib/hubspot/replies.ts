@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { storable } from "@/lib/platform/storable";
-import { associationTypeOf, hubspotIdSchema, readId } from "./ids";
+import { associationTypeOf } from "./association-types";
+import { hubspotIdSchema, readId } from "./ids";
 
 export const MERGED_IDS = "hs_merged_object_ids";
 

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { storable } from "@/lib/platform/storable";
 import { call } from "./call";
-import type { HubSpot } from "./gateway";
 import { scopeFor } from "./object-types";
+import type { HubSpot } from "./reads";
 import { type HubSpotRecord, recordsReply } from "./replies";
 import { VERSION } from "./send";
 

@@ -1,6 +1,6 @@
 import { unavailable, verdictFor } from "@/lib/hubspot/faults";
-import type { HubSpot } from "@/lib/hubspot/gateway";
 import { OBJECT_TYPES } from "@/lib/hubspot/object-types";
+import type { HubSpot } from "@/lib/hubspot/reads";
 import type { HubSpotRecord } from "@/lib/hubspot/replies";
 import { within } from "@/lib/platform/durations";
 import { isOutage, isRatchetError } from "@/lib/platform/errors";

@@ -5,7 +5,7 @@ import { definitions } from "@/db/schema/definitions";
 import type { Context } from "@/lib/features/feature";
 import { type HubSpotDefinition, listProperties, REFUSALS } from "@/lib/hubspot/definitions";
 import { tolerating } from "@/lib/hubspot/faults";
-import type { HubSpot } from "@/lib/hubspot/gateway";
+import type { HubSpot } from "@/lib/hubspot/reads";
 import type { Transaction } from "@/lib/platform/platform";
 import { transact } from "@/lib/platform/platform";
 import { hastenChore } from "@/lib/queue/job";

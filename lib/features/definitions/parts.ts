@@ -3,6 +3,7 @@ import type { PgInsertValue, PgTable } from "drizzle-orm/pg-core";
 import type { definitionReads } from "@/db/schema/definitions";
 import { customTypes, emailTypes, linkTypes, owners, stages } from "@/db/schema/definitions";
 import type { Context } from "@/lib/features/feature";
+import { isLabel } from "@/lib/hubspot/association-types";
 import {
   listCustomTypes,
   listEmailTypes,
@@ -11,9 +12,8 @@ import {
   listStages,
   REFUSALS,
 } from "@/lib/hubspot/definitions";
-import type { HubSpot } from "@/lib/hubspot/gateway";
-import { isLabel } from "@/lib/hubspot/ids";
 import { isCustomType, OBJECT_TYPES } from "@/lib/hubspot/object-types";
+import type { HubSpot } from "@/lib/hubspot/reads";
 import { isRatchetError } from "@/lib/platform/errors";
 import { chunks } from "@/lib/platform/lists";
 import { transact } from "@/lib/platform/platform";

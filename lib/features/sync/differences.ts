@@ -1,6 +1,6 @@
 import type { Plan } from "@/db/schema/sync";
 import { emailTypeOf } from "@/lib/features/consent/opt-out";
-import { isLabel } from "@/lib/hubspot/ids";
+import { isLabel } from "@/lib/hubspot/association-types";
 import { OBJECT_TYPES } from "@/lib/hubspot/object-types";
 import type { Particulars } from "@/lib/hubspot/payloads/change";
 import { asEpochMs, withoutEndZeros } from "@/lib/hubspot/property-values";

@@ -3,7 +3,7 @@ import type { Queryable } from "@/db/client";
 import { syncs } from "@/db/schema/sync";
 import { endEpisode, raiseEpisode } from "@/lib/features/alerts/episodes";
 import type { Context } from "@/lib/features/feature";
-import { isLabel } from "@/lib/hubspot/ids";
+import { isLabel } from "@/lib/hubspot/association-types";
 import { type Change, REPAIR } from "@/lib/hubspot/payloads/change";
 import { plural } from "@/lib/platform/words";
 import { inPortal } from "@/lib/queue/queue";

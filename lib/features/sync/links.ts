@@ -1,4 +1,4 @@
-import { isLabel } from "@/lib/hubspot/ids";
+import { isLabel } from "@/lib/hubspot/association-types";
 import type { HubSpotLink } from "@/lib/hubspot/replies";
 import type { MirroredLink } from "./mirror-side";
 

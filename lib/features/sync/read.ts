@@ -4,10 +4,10 @@ import { getDefinitions, refreshDefinitions } from "@/lib/features/definitions/d
 import type { Context } from "@/lib/features/feature";
 import { REFUSALS } from "@/lib/hubspot/definitions";
 import { tolerating } from "@/lib/hubspot/faults";
-import { fitsInList, type HubSpot, type ReadOptions, type RecordPage } from "@/lib/hubspot/gateway";
 import { OBJECT_TYPES, typeInWords } from "@/lib/hubspot/object-types";
 import type { Change, Particulars } from "@/lib/hubspot/payloads/change";
 import { REPAIR } from "@/lib/hubspot/payloads/change";
+import { fitsInList, type HubSpot, type ReadOptions, type RecordPage } from "@/lib/hubspot/reads";
 import type { HubSpotLink, HubSpotRecord } from "@/lib/hubspot/replies";
 import { HOUR_MS } from "@/lib/platform/durations";
 import { isRatchetError } from "@/lib/platform/errors";

@@ -1,10 +1,10 @@
 import { eq, inArray, sql } from "drizzle-orm";
 import { refreshes } from "@/db/schema/sync";
 import type { Context } from "@/lib/features/feature";
-import type { HubSpot } from "@/lib/hubspot/gateway";
 import { listConnectedPortals, requireHubSpot } from "@/lib/hubspot/gateway";
 import { OBJECT_TYPES, typeInWords } from "@/lib/hubspot/object-types";
 import type { RecordKey } from "@/lib/hubspot/payloads/change";
+import type { HubSpot } from "@/lib/hubspot/reads";
 import type { Actor } from "@/lib/platform/actor";
 import { audit } from "@/lib/platform/audit";
 import { RatchetError } from "@/lib/platform/errors";

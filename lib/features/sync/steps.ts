@@ -1,8 +1,8 @@
 import type { Queryable } from "@/db/client";
 import type { Plan } from "@/db/schema/sync";
 import type { Context } from "@/lib/features/feature";
-import { type HubSpot, LINK_READS_PER_CALL } from "@/lib/hubspot/gateway";
 import { typeInWords } from "@/lib/hubspot/object-types";
+import { type HubSpot, LINK_READS_PER_CALL } from "@/lib/hubspot/reads";
 import { type SourcePage, sourcesOf } from "./gather";
 import type { SyncRow } from "./get-syncs";
 import { readLinks, readValues, type Snapshot } from "./read";

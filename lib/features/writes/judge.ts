@@ -1,5 +1,5 @@
 import type { Queryable } from "@/db/client";
-import type { HubSpot } from "@/lib/hubspot/gateway";
+import type { HubSpot } from "@/lib/hubspot/reads";
 import type { HubSpotRecord } from "@/lib/hubspot/replies";
 import { isSame, resembles } from "./compare";
 import { isEchoOf, listSent, type Sent } from "./echoes";

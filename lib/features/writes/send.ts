@@ -1,7 +1,7 @@
 import type { Context } from "@/lib/features/feature";
 import { loadSilently } from "@/lib/features/intake/ingest";
-import type { HubSpot } from "@/lib/hubspot/gateway";
 import type { Change } from "@/lib/hubspot/payloads/change";
+import type { HubSpot } from "@/lib/hubspot/reads";
 import type { HubSpotRecord } from "@/lib/hubspot/replies";
 import { updateRecords } from "@/lib/hubspot/writes";
 import { transact } from "@/lib/platform/platform";

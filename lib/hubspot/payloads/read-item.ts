@@ -1,5 +1,6 @@
 import { stringify } from "lossless-json";
-import { associationTypeOf, isWholeNumber, readId } from "@/lib/hubspot/ids";
+import { associationTypeOf } from "@/lib/hubspot/association-types";
+import { isWholeNumber, readId } from "@/lib/hubspot/ids";
 import { OBJECT_TYPES, TYPE_ID, typeIdOf } from "@/lib/hubspot/object-types";
 import { DAY_MS } from "@/lib/platform/durations";
 import { isObject } from "./body";
