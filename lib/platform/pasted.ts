@@ -1,3 +1,11 @@
+/** Above any deliverable address, and where `ratchet.normal_address` cuts one off. */
+export const LONGEST_ADDRESS = 320;
+
+/** For a word that is not to be missed, however odd. */
+export function isAddressLike(word: string): boolean {
+  return word.includes("@") && word.length <= LONGEST_ADDRESS;
+}
+
 const ADDRESS = /[\p{L}\p{N}_+%][^\s@"“”„«»<>()[\]|,;:]*@[\p{L}\p{M}\p{N}._-]*/gu;
 
 /** The different email addresses in a text, or their starts. */
@@ -14,4 +22,14 @@ export function readAddress(pasted: string): string | undefined {
   const text = pasted.trim();
   const [address, ...others] = BARE_ADDRESS.test(text) ? [text] : addressesIn(text.replace(/\p{Cf}/gu, ""));
   return others.length === 0 ? address : undefined;
+}
+
+/** The address that a text is and no more: bare, in quotes, as a link, or as `Name <address>`. Its domain has a dot. */
+export function wholeAddress(text: string): string | undefined {
+  if (!isAddressLike(text)) return undefined;
+  const [, name = "", bracketed] = /^([^<>;\t]*)<([^<>]+)>$/.exec(text) ?? [];
+  if (name.includes("@") && !name.includes(bracketed ?? "")) return undefined;
+  const address = (bracketed ?? text).replace(/\p{Cf}/gu, "").replace(/^[\s"'“‘]*(mailto:)?|[\s"'”’.,;]+$/gi, "");
+  // A bar is a list's delimiter, and U+FFFD a letter that was lost in decoding.
+  return BARE_ADDRESS.test(address) && /^[^|\uFFFD]+@([^.]+\.)+[^.]+$/.test(address) ? address : undefined;
 }

@@ -13,6 +13,12 @@ export const ownIdSchema = z.union([idSchema, z.int().nonnegative()], "must be a
 
 export const textSchema = z.string().trim().min(1).max(500).transform(storable);
 
+/** Whom a person signs in as. Its case is lowered last, which would turn a look-alike such as the Kelvin sign into a letter. */
+export const loginSchema = z
+  .email("must be an email address")
+  .max(254, "must have at most 254 characters")
+  .toLowerCase();
+
 export const idParams = z.object({ id: idSchema });
 
 /** One of `words`, however it is spaced or capitalised. */

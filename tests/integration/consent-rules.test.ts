@@ -195,8 +195,15 @@ describe("a word with no contact", () => {
     expect(await mayEmail(context, ["typed"])).toEqual([true]);
   });
 
-  test.each(["Mira <m@example.test>", "a@example.test, b@example.test", "mira"])("is refused for %j", (email) => {
-    expect(addressListSchema.safeParse({ emails: [email] }).success).toBe(false);
+  test.each([
+    ["Mira <m@example.test>", "m@example.test"],
+    ["\u200B“m@example.test”.", "m@example.test"],
+    ["a@example.test, b@example.test", undefined],
+    ["mira holt@example.test", undefined],
+    ["mira@example", undefined],
+    ["mira", undefined],
+  ])("for %j is about %s", (email, expected) => {
+    expect(addressListSchema.safeParse({ emails: [email] }).data?.emails[0]).toBe(expected);
   });
 
   test.each([1, 2])("is exported and erased with its address, which stays erased (contact %i)", async (id) => {

@@ -8,10 +8,9 @@ import { Card } from "@/app/ui/card";
 import { Link } from "@/app/ui/link";
 import { Notice } from "@/app/ui/notice";
 import { Table } from "@/app/ui/table";
-import { pastedAddressSchema } from "@/lib/features/consent/address-words";
+import { pastedAddressSchema, wholeAddressSchema } from "@/lib/features/consent/address-words";
 import { emailTypeNamer } from "@/lib/features/consent/email-types";
 import { getConsent } from "@/lib/features/consent/get-consent";
-import { addressIn } from "@/lib/features/consent/read-list";
 import { findLeftOut } from "@/lib/features/records/left-out";
 import { hubspotIdSchema } from "@/lib/hubspot/ids";
 import { When } from "../notifications/parts";
@@ -21,7 +20,7 @@ import { ConsentBadge, statusInWords } from "./consent-badge";
 
 const questionSchema = z.object({
   portalId: hubspotIdSchema,
-  email: pastedAddressSchema.transform(addressIn).pipe(z.string("must be one whole address")),
+  email: pastedAddressSchema.pipe(wholeAddressSchema),
 });
 
 /** Whether the address in the query string has opted out, and of what. */

@@ -1,16 +1,12 @@
 import { createHash, randomBytes } from "node:crypto";
 import { z } from "zod";
+import { loginSchema } from "@/lib/platform/schemas";
 
 export const SHORTEST_PASSWORD = 12;
 /** better-auth refuses a longer one. */
 const LONGEST_PASSWORD = 128;
 
-export const emailSchema = z
-  .string()
-  .trim()
-  .toLowerCase()
-  .max(254, "must have at most 254 characters")
-  .pipe(z.email("must be an email address"));
+export const emailSchema = z.string().trim().pipe(loginSchema);
 
 /** A password as typed at sign-in. */
 export const typedPasswordSchema = z.string().max(LONGEST_PASSWORD, `must have at most ${LONGEST_PASSWORD} characters`);

@@ -1,6 +1,6 @@
 import * as oidc from "openid-client";
-import { z } from "zod";
 import { RatchetError } from "@/lib/platform/errors";
+import { loginSchema } from "@/lib/platform/schemas";
 import { linkTo, type Settings } from "@/lib/platform/settings";
 
 const TIMEOUT_SECONDS = 10;
@@ -39,8 +39,7 @@ export function verifiedEmailIn(claims: Claims, issuer: string): string | undefi
   if (String(verificationIn(claims)) !== "true") return undefined;
   // A private Google account keeps a work address as verified after its owner has left. Only Workspace's have `hd`.
   if (issuer === "https://accounts.google.com" && !claims.hd) return undefined;
-  // Checked before its case is lowered, which would turn a look-alike such as the Kelvin sign into a letter.
-  return z.email().max(254).toLowerCase().safeParse(claims.email).data;
+  return loginSchema.safeParse(claims.email).data;
 }
 
 export function callbackUrl(settings: Settings): string {

@@ -8,7 +8,7 @@ import type { Context } from "@/lib/features/feature";
 import { requirePortal } from "@/lib/hubspot/portals";
 import type { Actor } from "@/lib/platform/actor";
 import { audit } from "@/lib/platform/audit";
-import { readAddress } from "@/lib/platform/pasted";
+import { readAddress, wholeAddress } from "@/lib/platform/pasted";
 import { transact } from "@/lib/platform/platform";
 import { assertCurrent } from "@/lib/platform/version";
 import { plural } from "@/lib/platform/words";
@@ -18,17 +18,16 @@ import { addressSchema, emailTypeSchema, MOST_ADDRESSES, optedOutAt } from "./ge
 import { ALL_EMAIL, emailTypeInWords } from "./opt-out";
 import { queueUnsubscribes } from "./unsubscribes";
 
-/** Refuses a name in front, or several in one text: stored as one address, those would never match. */
-const bareAddressSchema = addressSchema.refine(
-  (email) => /^(?:"[^"]+"|[^\s@<>,;:]+)@[^\s@<>,;]+$/.test(email),
-  "must be one email address, with nothing around it",
-);
+const oneAddress = z.string("must be one whole address");
 
 /** One address, with whatever was pasted around it. */
-export const pastedAddressSchema = addressSchema.transform(readAddress).pipe(z.string("must be one whole address"));
+export const pastedAddressSchema = addressSchema.transform(readAddress).pipe(oneAddress);
+
+/** Refuses other words beside it, which may be a part of it. */
+export const wholeAddressSchema = addressSchema.transform(wholeAddress).pipe(oneAddress);
 
 export const addressListSchema = z.strictObject({
-  emails: z.array(bareAddressSchema).min(1).max(MOST_ADDRESSES),
+  emails: z.array(wholeAddressSchema).min(1).max(MOST_ADDRESSES),
   emailType: emailTypeSchema.optional().describe("Leave it out to mean all email"),
 });
 

@@ -11,6 +11,7 @@ import { readId } from "@/lib/hubspot/ids";
 import { OBJECT_TYPES } from "@/lib/hubspot/object-types";
 import { requirePortal } from "@/lib/hubspot/portals";
 import { groupBy } from "@/lib/platform/lists";
+import { LONGEST_ADDRESS } from "@/lib/platform/pasted";
 import { storable } from "@/lib/platform/storable";
 import { HASH_KEY } from "@/lib/store/addresses";
 import type { Contact } from "./opt-out";
@@ -18,7 +19,7 @@ import { ALL_EMAIL } from "./opt-out";
 
 export const MOST_ADDRESSES = 50_000;
 
-export const addressSchema = z.string().trim().min(1, "must not be blank").max(320).transform(storable);
+export const addressSchema = z.string().trim().min(1, "must not be blank").max(LONGEST_ADDRESS).transform(storable);
 
 export const emailsSchema = z.array(addressSchema).max(MOST_ADDRESSES);
 

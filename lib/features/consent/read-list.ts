@@ -2,12 +2,12 @@ import { Readable } from "node:stream";
 import { setImmediate as letOthersRun } from "node:timers/promises";
 import { CsvError, parse } from "csv-parse";
 import { RatchetError } from "@/lib/platform/errors";
+import { wholeAddress } from "@/lib/platform/pasted";
 import { formatCount } from "@/lib/platform/words";
 import { isHeader, meaningUnder } from "./list-columns";
 
 const MOST_LINES = 1_000_000;
 const LONGEST_ROW = 100_000;
-const LONGEST_ADDRESS = 320;
 /** The delimiter and the header are looked for in this many rows. */
 const HEAD_ROWS = 100;
 const CHUNK_BYTES = 16_384;
@@ -36,7 +36,7 @@ export async function readList(bytes: Uint8Array): Promise<OptOutList> {
   const namedColumns = new Set<number>();
 
   for await (const { line, cells } of readRows(bytes, delimiter)) {
-    const addresses = cells.map(addressIn);
+    const addresses = cells.map(wholeAddress);
     const [email, another] = new Set(addresses.filter(Boolean));
     if (!email) {
       const isHeading = header && line <= header.line && !cells.some((cell) => cell.includes("@"));
@@ -67,7 +67,7 @@ async function readHead(bytes: Uint8Array): Promise<{ delimiter: string; head: R
     } catch {
       // With the right delimiter, the fault comes again when the whole file is read.
     }
-    const found = head.filter(({ cells }) => cells.some(addressIn)).length;
+    const found = head.filter(({ cells }) => cells.some(wholeAddress)).length;
     const cells = head.flatMap((row) => row.cells).length;
     if (found > best.found || (found === best.found && cells > best.cells)) best = { delimiter, head, found, cells };
   }
@@ -108,17 +108,6 @@ async function* chunksOf(bytes: Uint8Array): AsyncGenerator<Uint8Array> {
   for (let start = 0; start < bytes.length; start += CHUNK_BYTES) {
     yield await letOthersRun(bytes.subarray(start, start + CHUNK_BYTES));
   }
-}
-
-const ADDRESS = /^[^\s@<>()",;:|\uFFFD]+@([\p{L}\p{M}\d_-]+\.)+[\p{L}\p{M}\d-]+$/u;
-
-/** The address that a cell is: bare, in quotes, as a link, or as `Name <address>`. */
-export function addressIn(cell: string): string | undefined {
-  if (cell.length > LONGEST_ADDRESS || !cell.includes("@")) return undefined;
-  const [, name = "", bracketed] = /^([^<>;\t]*)<([^<>]+)>$/.exec(cell) ?? [];
-  if (name.includes("@") && !name.includes(bracketed ?? "")) return undefined;
-  const address = (bracketed ?? cell).replace(/\p{Cf}/gu, "").replace(/^[\s"']*(mailto:)?|[\s"'.,;]+$/gi, "");
-  return ADDRESS.test(address) ? address : undefined;
 }
 
 function unreadable(cause: string): RatchetError {

@@ -8,6 +8,7 @@ import type { Erasure } from "@/lib/features/feature";
 import { OBJECT_TYPES } from "@/lib/hubspot/object-types";
 import { splitBody } from "@/lib/hubspot/payloads/body";
 import type { Change, RecordKey } from "@/lib/hubspot/payloads/change";
+import { isAddressLike } from "@/lib/platform/pasted";
 import type { Transaction } from "@/lib/platform/platform";
 import { reopen } from "@/lib/queue/queue";
 import { contactsWithAddress, EVERY_ADDRESS } from "@/lib/store/addresses";
@@ -22,7 +23,7 @@ import type { ReadBatch } from "@/lib/store/read-batch";
 import { KEY, PERSON, recordRows } from "@/lib/store/record-keys";
 import { findLogged } from "@/lib/store/scrub";
 import { namesSecondaryAddresses } from "@/lib/store/secondary-addresses";
-import { isAddressLike, termsInItem } from "./terms";
+import { termsInItem } from "./terms";
 
 type Mention = typeof mentions.$inferSelect;
 

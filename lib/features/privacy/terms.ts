@@ -1,6 +1,7 @@
 import { readId } from "@/lib/hubspot/ids";
 import { objectTypeIn } from "@/lib/hubspot/object-types";
 import { isObject } from "@/lib/hubspot/payloads/body";
+import { isAddressLike } from "@/lib/platform/pasted";
 import { storable } from "@/lib/platform/storable";
 
 /** Whom an item may be about, as far as can be told without understanding it. */
@@ -15,7 +16,6 @@ export interface Terms {
 const REPORTING_NUMBER =
   /"((event|subscription|portal|app)_?id|attempt_?number|occurred_?at|\w*type_?id)"\s*:\s*"?[\d-]+/gi;
 const BETWEEN_WORDS = /[\s",;:<>()[\]{}\\/=&?|]+/;
-const LONGEST_ADDRESS = 320;
 
 /** `item` is what `splitBody` made of `text`, if anything. An item that says which record it is about is believed. */
 export function termsInItem(text: string, item: unknown): Terms {
@@ -35,10 +35,6 @@ export function termsInItem(text: string, item: unknown): Terms {
     objectType: objectTypeIn(fields),
     terms: [...new Set([...ids, ...addresses])],
   };
-}
-
-export function isAddressLike(word: string): boolean {
-  return word.includes("@") && word.length <= LONGEST_ADDRESS;
 }
 
 /** Undoes the escapes of JSON and of forms, in text that may be neither. */
