@@ -1,10 +1,13 @@
 import { type SQL, sql } from "drizzle-orm";
-import { arrayOf } from "@/db/fragments";
+import { stringify } from "lossless-json";
+import { arrayOf, rowsOf } from "@/db/fragments";
 import { nextChangeNumber, pastValues, records } from "@/db/schema/mirror";
 import { notifications } from "@/db/schema/notifications";
-import { WITHHELD } from "@/lib/hubspot/payloads/change";
+import { parseJson } from "@/lib/hubspot/payloads/body";
+import { NO_RECORD, WITHHELD } from "@/lib/hubspot/payloads/change";
 import { FOLLOWERS } from "./changes";
 import type { Holding } from "./locks";
+import { KEY } from "./record-keys";
 import { findLogged } from "./scrub";
 
 /** Some properties of one object type. */
@@ -37,14 +40,38 @@ export async function withholdValues(
     update ${notifications} set property_value = ${WITHHELD}
     where ${isInRange} and property_name ${isNamed} and property_value is not null returning id`);
   await tx.execute(sql`delete from ${pastValues} where ${isInRange} and name ${isNamed}`);
+  const ofNoRecord = sql`(${KEY}) = (${NO_RECORD.objectId}, ${portalId}, ${NO_RECORD.objectType})`;
+  const unsupported = await withholdInUnsupported(tx, next ? isInRange : sql`${isInRange} or ${ofNoRecord}`, names);
   tx.wake(FOLLOWERS);
   return {
     next: next?.id ?? null,
     itemIds: await findLogged(
       tx,
-      logged.map(({ id }) => Number(id)),
+      [...logged, ...unsupported].map(({ id }) => Number(id)),
     ),
   };
+}
+
+/** The `fields` of an unsupported change, with its property's value withheld. */
+export function withheldIn(fields: string): string {
+  return String(stringify(Object.assign({}, parseJson(Buffer.from(fields)), { propertyValue: WITHHELD })));
+}
+
+/** Their fields are JSON that Postgres may be unable to parse. Returns the notifications that had a value. */
+async function withholdInUnsupported(
+  tx: Holding<"mirror">,
+  where: SQL,
+  names: readonly string[],
+): Promise<{ id: string }[]> {
+  const rows = await tx.execute<{ id: string; fields: string }>(sql`
+    select id, details ->> 'fields' as fields from ${notifications} where kind = 'unsupported' and (${where})
+      and strpos(details ->> 'fields', '"propertyValue":') > 0
+      and substring(details ->> 'fields' from '"propertyName":"([^"]*)"') = any(${arrayOf(names, "text")})`);
+  const given = rowsOf(rows, { id: ["bigint", ({ id }) => id], fields: ["text", ({ fields }) => withheldIn(fields)] });
+  await tx.execute(sql`
+    update ${notifications} set details = details || jsonb_build_object('fields', given.fields)
+    from ${given} where notifications.id = given.id`);
+  return rows;
 }
 
 /** For properties that turn out not to be sensitive: what passed for a withheld value was typed by someone. */

@@ -117,6 +117,10 @@ test.each(["before", "after"])(
     const mark = () => feed(context, [{ ...edit(1, T0, "diagnosis", "REDACTED"), isSensitive: true }]);
     const secret = (id, time, more) => edit(id, time, "diagnosis", 'gout} "gout@example.test"', more);
     const cutShort = JSON.stringify([secret(2, T0), edit(2, T0, "email", "kept@example.test"), secret(3, T0)]);
+    const garbled = (value) =>
+      JSON.stringify([edit(2, T0, "diagnosis", "?"), edit(2, T0)])
+        .slice(0, -1)
+        .replace('"?"', value);
     const others = [{ portalId: 5 }, { subscriptionType: "deal.propertyChange" }];
 
     if (when === "before") await mark();
@@ -129,6 +133,7 @@ test.each(["before", "after"])(
       cutShort.slice(0, -8),
       others.map((more) => edit(2, "never", "diagnosis", "dry", more)),
       [edit(2, "never", "blood", "gout", { isSensitive: true })],
+      ...['"5" of gout"', "has gout", '["gout", "gout"]', '""gout'].map(garbled),
     );
     if (when === "after") await mark();
     expect((await getBatch(context, broken)).body).not.toContain("gout");
@@ -137,6 +142,36 @@ test.each(["before", "after"])(
     expect(await tablesHolding(context, "gout")).toEqual([]);
     expect(await tablesHolding(context, "kept@")).toEqual(["batches", "mentions"]);
     expect(await bodyOf(context, ofOthers)).not.toContain("REDACTED");
+  },
+);
+
+test.each(["before", "after"])(
+  "an item of an unknown type loses the value of a property that turns sensitive %s it",
+  async (when) => {
+    const context = await newRelayContext();
+    const endpoint = await addEndpoint(context);
+    const mark = () => feed(context, [{ ...edit(1, T0, "diagnosis", "REDACTED"), isSensitive: true }]);
+    const unknown = (type, ...said) => ({ ...edit(2, T0, ...said), subscriptionType: `${type}.reviewed` });
+    const items = [
+      unknown("contact", "diagnosis", "gout\0"),
+      unknown("patient", "diagnosis", ["gout"]),
+      unknown("contact", "blood", "gout", { isSensitive: true }),
+      unknown("contact", "note", "fine"),
+      unknown("deal", "diagnosis", "fine"),
+    ];
+
+    if (when === "before") await mark();
+    await feed(context, items, items);
+    if (when === "after") await mark();
+    await deliver(context);
+    const sent = endpoint.accepted().filter(({ objectId }) => objectId === 2);
+    expect(sent.map(({ propertyValue }) => propertyValue)).toEqual([...Array(3).fill("REDACTED"), "fine", "fine"]);
+    while (when === "after" && (await emptySensitiveValues(context)) === "more");
+
+    expect(await tablesHolding(context, "gout")).toEqual([]);
+    expect(await context.sql`select from ratchet.notifications where details::text like '%fine%'`).toHaveLength(2);
+    const [again] = await feed(context, items);
+    expect((await getBatch(context, again)).items).toMatchObject(items.map(() => ({ outcome: "duplicate" })));
   },
 );
 

@@ -22,6 +22,7 @@ import { groupsOfBatches, lockBodies, rewrite, rewriteBodies } from "@/lib/store
 import { lockMirror } from "@/lib/store/locks";
 import { batchIdOf, itemId } from "@/lib/store/notification";
 import type { Item, ReadBatch } from "@/lib/store/read-batch";
+import { withheldIn } from "@/lib/store/withhold";
 
 /** The chore that withholds what was stored before its property turned sensitive. */
 export const EMPTYING = "empty-sensitive-values";
@@ -45,7 +46,7 @@ export async function withholdSensitive(tx: Transaction, context: Context, items
     const property = { ...change, sensitive, redacted };
     for (const map of [news, guarded]) map.set(keyOf(change), property);
   }
-  const secrets = guarded.size === 0 ? [] : items.filter(({ change }) => revealsSecret(change, guarded));
+  const secrets = secretsAmong(items, guarded);
   if (news.size + secrets.length === 0) return;
 
   await lockMirror(tx, new Set(items.map(({ change }) => change.portalId)));
@@ -53,7 +54,12 @@ export async function withholdSensitive(tx: Transaction, context: Context, items
     await noteGuarded(tx, [...news.values()]);
     await hastenChore(tx, EMPTYING);
   }
-  for (const { change } of secrets) Object.assign(change, { propertyValue: WITHHELD });
+  for (const { change } of secrets) {
+    Object.assign(
+      change,
+      change.kind === "unsupported" ? { fields: withheldIn(change.fields) } : { propertyValue: WITHHELD },
+    );
+  }
   await emptyBodies(
     tx,
     context,
@@ -64,10 +70,9 @@ export async function withholdSensitive(tx: Transaction, context: Context, items
 /** The same for the items that stay out of the log. */
 export async function withholdInFaults(tx: Transaction, context: Context, list: readonly ReadBatch[]): Promise<void> {
   const unlisted = list.flatMap((batch) => batch.unlisted ?? []);
-  const guarded = unlisted.length > 0 && (await loadGuarded(tx));
   const suspects = [
     ...list.flatMap(({ faults }) => faults.filter(({ outcome }) => outcome !== "unlisted")),
-    ...unlisted.filter(({ change }) => guarded && revealsSecret(change, guarded)),
+    ...(unlisted.length > 0 ? secretsAmong(unlisted, await loadGuarded(tx)) : []),
   ];
   await emptyBodies(
     tx,
@@ -126,7 +131,7 @@ function findRevealing(rows: StoredBody[], guarded: Map<string, Guarded>): { bod
   return { bodies, replace: (id) => withheld.get(id) ?? WITHHELD };
 }
 
-/** An unreadable item goes by what can be read of it. */
+/** An item that is unreadable, or of an unknown type, goes by what can be read of it. */
 function revealing(guarded: Map<string, Guarded>): (item: Fields) => boolean {
   const byName = groupBy(
     [...guarded.values()].filter(({ sensitive }) => sensitive),
@@ -137,11 +142,20 @@ function revealing(guarded: Map<string, Guarded>): (item: Fields) => boolean {
     const named = byName.get(remark(item, "propertyName")?.trim() ?? "") ?? [];
     if (named.length === 0 && !saysSensitive(item)) return false;
     const change = readItem(item, new Date());
-    if (!(change instanceof Unreadable)) return revealsSecret(change, guarded);
+    if (!(change instanceof Unreadable) && change.kind !== "unsupported") return revealsSecret(change, guarded);
     const mayBe = ({ portalId, objectType }: Property): boolean =>
       portalId === (readId(item.portalId) ?? portalId) && objectType === (objectTypeIn(item) ?? objectType);
     return saysSensitive(item) || named.some(mayBe);
   };
+}
+
+function secretsAmong(items: readonly Item[], guarded: Map<string, Guarded>): Item[] {
+  const isRevealing = revealing(guarded);
+  return items.filter(({ change }) => {
+    if (change.kind !== "unsupported") return guarded.size > 0 && revealsSecret(change, guarded);
+    const { portalId, subscriptionType, fields } = change;
+    return isRevealing({ ...JSON.parse(fields), portalId, subscriptionType });
+  });
 }
 
 function revealsSecret(change: Change, guarded: Map<string, Guarded>): boolean {
