@@ -71,13 +71,23 @@ export const privacyDeletions = ratchet.table(
 );
 
 /**
- * An address that came after its contact's erasure, for the same millisecond as another. That one is a hash by then,
- * so the tie cannot be broken, and the contact's opt-outs count for both.
+ * An address that has no known place in its contact's history, so that opt-outs count for it as well as for the known one.
+ * Its item was not understood; or it came after an erasure, for the same millisecond as another that is a hash by then.
  */
 export const rivalMailboxes = ratchet.table(
   "rival_mailboxes",
-  { ...contactKey(), mailbox: bytewiseText().notNull() },
-  (table) => [primaryKey({ name: "rival_mailboxes_key", columns: [table.contactId, table.portalId, table.mailbox] })],
+  {
+    ...contactKey(),
+    mailbox: bytewiseText().notNull(),
+    /** When its item arrived. Infinite for a tie, which nothing later can settle. */
+    receivedAt: instant().notNull().default(sql`'infinity'`),
+  },
+  (table) => [
+    primaryKey({
+      name: "rival_mailboxes_key",
+      columns: [table.contactId, table.portalId, table.mailbox, table.receivedAt],
+    }),
+  ],
 );
 
 /** Derived: contacts' words at the mailboxes where they count. So a change to one person reads no other's history. */

@@ -60,20 +60,23 @@ returns table (
 language sql stable parallel safe
 begin atomic
   with rivals as materialized (
-    select contact_id, mailbox from ratchet.rival_mailboxes where contact_id = any(person) and portal_id = portal),
+    select contact_id, mailbox, received_at from ratchet.rival_mailboxes where contact_id = any(person) and portal_id = portal),
 
+  -- A rival may have been the address at any time until the first change after it came, unless it was the known one then.
   periods as materialized (
     select holder, its.* from unnest(person) as holder, ratchet.mailboxes_held(portal, holder) as its
     union all
-    select contact_id, mailbox, null, '-infinity', 'infinity' from rivals),
+    select contact_id, rivals.mailbox, null, '-infinity', coalesce(known.until, 'infinity')
+    from rivals left join ratchet.mailboxes_held(portal, contact_id) as known on since <= received_at and received_at < until
+    where known.mailbox is distinct from rivals.mailbox),
 
   -- Someone who is gone lifts nothing: an opt-out must outlast whatever HubSpot clears along with the contact.
-  -- With a rival it is unknown which address even an earlier lift was for.
+  -- After a tie it is unknown which address even an earlier lift was for.
   gone as materialized (
     select coalesce(min(least(
       (select occurred_at from ratchet.privacy_deletions where (contact_id, portal_id) = (member, portal)),
       (select erased_at from ratchet.erasures where (object_id, portal_id, object_type) = (member, portal, '0-1')),
-      (select '-infinity'::timestamptz from rivals limit 1)
+      (select '-infinity'::timestamptz from rivals where received_at = 'infinity' limit 1)
     )), 'infinity') as gone_at
     from unnest(person) as member),
 
@@ -99,12 +102,12 @@ begin atomic
     group by 1, 2, 3, 4, 5),
 
   -- HubSpot clears the flags as it changes an address. So a lift belongs to the address of five seconds later, and is
-  -- only a blank if that is a new one. Which of several borrowed addresses it is for cannot be told.
+  -- only a blank if that is a new one. Among several borrowed addresses, or beside a rival, it is for none.
   lifts as materialized (
     select contact_id, min(mailbox) as mailbox, email_type, occurred_at, bool_or(blank or since >= occurred_at) as blank
     from said join periods on holder = contact_id or first_known_at is null
     where not opted_out and since <= occurred_at + interval '5 seconds' and occurred_at + interval '5 seconds' < until
-    group by contact_id, email_type, occurred_at having count(distinct mailbox) = 1)
+    group by contact_id, email_type, occurred_at having count(distinct mailbox) = 1 and every(known_at is not null))
 
   -- A blank takes back an opt-out that the person has only carried here, and leaves other people's alone.
   select contact_id, mailbox, email_type, occurred_at, true, false, in_doubt from opt_outs

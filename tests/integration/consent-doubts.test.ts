@@ -5,7 +5,7 @@ import { exportPerson } from "@/lib/features/privacy/export-person";
 import { requestErasure } from "@/lib/features/privacy/request-erasure";
 import { startReplay } from "@/lib/features/replay/manage";
 import { retentionChore } from "@/lib/features/retention/feature";
-import { ALL, address, at, emailOf, mayEmail, NEWSLETTER, optedOut, say } from "../support/consent";
+import { ALL, address, at, emailOf, mayEmail, merge, NEWSLETTER, optedOut, say } from "../support/consent";
 import { newContext } from "../support/database";
 import { drain, edit, feed, item, PORTAL, store, T0 } from "../support/notifications";
 import { ADMIN } from "../support/relay";
@@ -32,6 +32,8 @@ test("what cannot be read stops mail if it may be a no, and only then", async ()
     [false, (id) => JSON.stringify([say(id, T0, "true")]).slice(0, -5)],
     [false, (id) => JSON.stringify({ ...say(id, T0, "true"), sourceId: "{form}" })],
     [false, (id) => `[{"propertyValue":"5" tall"},${JSON.stringify(say(id, T0, "true"))}]`],
+    [false, (id) => [edit(id, T0, ALL, "true", { subscriptionType: "contact.propertyChanged" })]],
+    [true, (id) => [edit(id, T0, ALL, "false", { subscriptionType: "contact.propertyChanged" })]],
     [true, (id) => [unreadable(id, "false"), unreadable(id, ""), item("contact.creation", id, "never")]],
     [true, (id) => [edit(id, "never", "is_partner", "true")]],
     [true, (id) => [edit(id, "never", ALL, "true", generic("0-2"))]],
@@ -94,6 +96,45 @@ test("items that fail count all the same, and a failed privacy deletion is a dou
   expect(await mayEmail(context, ["a", "b", "c", "d"])).toEqual([false, true, true, false]);
 });
 
+test("an opt-out that names no portal counts in the only one, and else in each that has the contact", async () => {
+  const context = await newContext();
+  const nowhere = (id) => [{ ...say(id, T0, "true"), portalId: undefined }];
+  await feed(context, [address(9, T0, "c")], nowhere(1), [address(1, T0, "a"), address(2, T0, "b")]);
+  await feed(context, [{ ...address(3, T0, "b"), portalId: 5 }], nowhere(2), [{ ...address(2, T0, "d"), portalId: 5 }]);
+  expect(await mayEmail(context, ["a", "b", "c"])).toEqual([false, false, true]);
+  expect(await mayEmail(context, ["b", "d"], undefined, "5")).toEqual([true, true]);
+});
+
+test.each([
+  ["has no time", (items) => items.map((one) => ({ ...one, occurredAt: "never" }))],
+  ["is in a broken body", (items) => JSON.stringify(items).slice(0, -1)],
+  ["fails", (items) => items],
+])("opt-outs follow an address or a merge whose item %s", async (_, spoil) => {
+  const context = await newContext();
+  await context.sql`alter table ratchet.notifications add check (occurred_at <> '2026-09-21T14:05Z')`;
+  await feed(context, [...optedOut(1, "a"), ...["b", "c", "d"].map((name, index) => address(index + 2, T0, name))]);
+  const moves = ["Änne", "b2", "c2"].map((name, index) => address(index + 1, at(5), name));
+  await feed(context, spoil([...moves, merge(at(5), 4, 5, 6)]), [say(2, at(6), "true"), say(6, at(6), "true")]);
+  expect(await mayEmail(context, ["änne", "b2", "c2", "d"])).toEqual([false, false, true, false]);
+
+  // HubSpot clears the flag as it changes the address.
+  await feed(context, [say(1, at(5) - 1, "")]);
+  expect(await mayEmail(context, ["a"])).toEqual([false]);
+});
+
+test("an unread address keeps lifts from counting only until the contact's address is known again", async () => {
+  const context = await newContext();
+  const unread = (id, name) => address(id, "never", name);
+  const lifts = (time) => [1, 2, 3].map((id) => say(id, time, "false"));
+  await feed(context, [...optedOut(1, "a"), ...optedOut(2, "b"), say(3, at(1), "true")], lifts(at(3)));
+  await feed(context, [unread(1, "a2"), unread(2, "b2"), unread(3, "c2")]);
+  expect(await mayEmail(context, ["a", "a2", "b", "b2", "c2"])).toEqual([false, false, false, false, false]);
+
+  await feed(context, [address(1, at(2), "a2"), address(2, soon(), "b3"), address(3, at(2), "c2")]);
+  await feed(context, [say(2, soon() + 60_000, "true"), say(2, soon() + 120_000, "false")]);
+  expect(await mayEmail(context, ["a", "a2", "b2", "b3", "c2"])).toEqual([false, true, false, true, true]);
+});
+
 test("a doubt outlasts an erasure, a replay and the pruning of its item, and is exported", async () => {
   const context = await newContext({ RATCHET_RETENTION_DAYS: "2" });
   await addressesOf(context, ["quillon", "quillon.unread"]);
@@ -101,18 +142,18 @@ test("a doubt outlasts an erasure, a replay and the pruning of its item, and is 
   const exported = await exportPerson(context, ADMIN, { email: emailOf("quillon") });
   expect(exported.optOuts).toMatchObject([{ optedOut: true, inDoubt: true }]);
 
-  await store(context, [unreadable(2)]);
+  await store(context, [unreadable(2), address(2, "never", "quillon.new")]);
   for (const name of ["quillon", "quillon.unread"]) await requestErasure(context, ADMIN, { email: emailOf(name) });
   await finish(context, await startReplay(context, ADMIN, { kind: "batch", batchId }));
   await drain(context, "erasures");
   expect(await tablesHolding(context, "quillon")).toEqual([]);
-  expect(await mayEmail(context, ["quillon", "quillon.unread"])).toEqual([false, false]);
+  expect(await mayEmail(context, ["quillon", "quillon.unread", "quillon.new"])).toEqual([false, false, false]);
 
   await context.sql`delete from ratchet.replays`;
   await context.sql`update ratchet.batches set received_at = now() - interval '3 days' where id = ${batchId}`;
   await retentionChore.run(context);
   expect(await context.sql`select from ratchet.batches where id = ${batchId}`).toHaveLength(0);
-  expect(await mayEmail(context, ["quillon", "quillon.unread"])).toEqual([false, false]);
+  expect(await mayEmail(context, ["quillon", "quillon.unread", "quillon.new"])).toEqual([false, false, false]);
 });
 
 /** Gives the contacts 1, 2 and so on these addresses. */

@@ -16,6 +16,7 @@ import { HASH_KEY } from "@/lib/store/addresses";
 import { lockMirror } from "@/lib/store/locks";
 import { addressSchema, emailTypeSchema, MOST_ADDRESSES, optedOutAt } from "./get-consent";
 import { ALL_EMAIL, emailTypeInWords } from "./opt-out";
+import { storeAddressWords } from "./record";
 import { queueUnsubscribes } from "./unsubscribes";
 
 const oneAddress = z.string("must be one whole address");
@@ -78,21 +79,19 @@ function addAddressWords(
       assertCurrent(version, (await optedOutAt({ ...context, db: tx }, portalId, email, emailType)) ?? Number.NaN);
     }
     // An address that has been erased is kept only as its hash.
+    const words = sql`
+      select
+        case when exists (select from ${addresses} where address = hash offset 0)
+          or exists (select from ${secondaryAddresses} where address = hash offset 0)
+          or exists (select from ${addressWords} where address = hash offset 0) then hash else plain end,
+        ratchet.mailbox_of(key, ${portalId}, plain), ${portalId}, ${emailType}, ${origin}, ${origin !== "admin"},
+        statement_timestamp()
+      from given, ratchet.hashed_address(key, ${portalId}, plain) as hash where plain is not null`;
     const [row] = await tx.execute<Recorded & { mailboxes: string[] | null; erasedIds: string[] }>(sql`
       with given as materialized (
         select distinct ratchet.normal_address(email) as plain, ${HASH_KEY} as key
         from unnest(${arrayOf(emails, "text")}) as email),
-      written as (
-        insert into ${addressWords} (address, mailbox, portal_id, email_type, origin, opted_out, occurred_at)
-        select
-          case when exists (select from ${addresses} where address = hash offset 0)
-            or exists (select from ${secondaryAddresses} where address = hash offset 0)
-            or exists (select from ${addressWords} where address = hash offset 0) then hash else plain end,
-          ratchet.mailbox_of(key, ${portalId}, plain), ${portalId}, ${emailType}, ${origin}, ${origin !== "admin"},
-          statement_timestamp()
-        from given, ratchet.hashed_address(key, ${portalId}, plain) as hash where plain is not null
-        on conflict (address, portal_id, email_type, origin) do update set occurred_at = excluded.occurred_at
-        returning mailbox)
+      written as (${storeAddressWords(words)} returning mailbox)
       select count(*)::int as recorded, array_agg(mailbox) as mailboxes,
         ratchet.fold_old_hashes(${portalId}, array(select plain from given)) as "erasedIds"
       from written`);

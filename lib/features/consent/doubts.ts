@@ -1,33 +1,35 @@
 import { readId } from "@/lib/hubspot/ids";
 import { OBJECT_TYPES, objectTypeIn } from "@/lib/hubspot/object-types";
-import { isObject } from "@/lib/hubspot/payloads/body";
-import { remark } from "@/lib/hubspot/payloads/fields";
-import { looseItems } from "@/lib/hubspot/payloads/loose-items";
-import { isTestSample } from "@/lib/hubspot/payloads/read-item";
-import type { Contact } from "./opt-out";
+import type { Change } from "@/lib/hubspot/payloads/change";
+import type { Fields } from "@/lib/hubspot/payloads/fields";
+import { remark, Unreadable } from "@/lib/hubspot/payloads/fields";
+import { readItem } from "@/lib/hubspot/payloads/read-item";
+import { isAddressLike } from "@/lib/platform/pasted";
+import { storable } from "@/lib/platform/storable";
 import { ALL_EMAIL, emailTypeOf } from "./opt-out";
 
-/** What may be an opt-out. */
-export interface Doubt extends Contact {
-  emailType: string;
-}
+/** What may be a contact's opt-out, or an address at which its opt-outs should count. */
+export type Doubt = { portalId?: string; contactId: string } & ({ emailType: string } | { address: string });
 
-/** The doubt that an item from `splitBody` raises, if it cannot be taken in. A field that cannot be read may hold anything. */
-export function doubtIn(item: unknown): Doubt | undefined {
-  if (!isObject(item) || isTestSample(item)) return undefined;
-  const [portalId, contactId] = [readId(item.portalId), readId(item.objectId)];
-  if (!portalId || !contactId || (objectTypeIn(item) ?? OBJECT_TYPES.contact) !== OBJECT_TYPES.contact)
-    return undefined;
+/** The doubt that an item raises, if it is not understood. A field that cannot be read may hold anything. */
+export function doubtIn(item: Fields): Doubt | undefined {
+  const contactId = readId(item.objectId);
+  if (!contactId || (objectTypeIn(item) ?? OBJECT_TYPES.contact) !== OBJECT_TYPES.contact) return undefined;
+  const contact = { portalId: readId(item.portalId), contactId };
   const type = remark(item, "subscriptionType") ?? remark(item, "eventType");
-  if (type?.endsWith(".privacyDeletion")) return { portalId, contactId, emailType: ALL_EMAIL };
+  if (type?.endsWith(".privacyDeletion")) return { ...contact, emailType: ALL_EMAIL };
 
   const [name, value] = [remark(item, "propertyName"), item.propertyValue ?? ""];
+  if ((name ?? "email") === "email" && typeof value === "string" && isAddressLike(value)) {
+    return { ...contact, address: storable(value) };
+  }
   const emailType = name === null ? ALL_EMAIL : emailTypeOf(name);
   const mayBeTrue = typeof value === "object" || String(value).trim().toLowerCase() === "true";
-  return emailType && mayBeTrue ? { portalId, contactId, emailType } : undefined;
+  return emailType && mayBeTrue ? { ...contact, emailType } : undefined;
 }
 
-/** The doubts in a body that cannot be split. */
-export function doubtsInBody(body: Buffer): Doubt[] {
-  return looseItems(body).flatMap(({ fields }) => doubtIn(fields) ?? []);
+/** The merge that an unreadable item reports, if all but its time can be read. Consent needs no more of a merge. */
+export function mergeIn(item: Fields): Change | undefined {
+  const change = readItem({ ...item, occurredAt: 0 }, new Date());
+  return change instanceof Unreadable || change.kind !== "merge" ? undefined : change;
 }

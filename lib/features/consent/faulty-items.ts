@@ -1,12 +1,16 @@
 import { sql } from "drizzle-orm";
 import type { Queryable } from "@/db/client";
-import { arrayOf, fromEpochMs, rowsOf } from "@/db/fragments";
+import { arrayOf } from "@/db/fragments";
 import { optOuts } from "@/db/schema/consent";
+import { portals } from "@/db/schema/hubspot";
+import { records } from "@/db/schema/mirror";
 import { isListed } from "@/lib/config/config";
 import type { Context } from "@/lib/features/feature";
-import { splitBody } from "@/lib/hubspot/payloads/body";
-import type { Change } from "@/lib/hubspot/payloads/change";
+import { OBJECT_TYPES } from "@/lib/hubspot/object-types";
+import { isObject, splitBody } from "@/lib/hubspot/payloads/body";
+import type { Change, Kind } from "@/lib/hubspot/payloads/change";
 import { Unreadable } from "@/lib/hubspot/payloads/fields";
+import { looseItems } from "@/lib/hubspot/payloads/loose-items";
 import { isTestSample, readItem, saysSensitive } from "@/lib/hubspot/payloads/read-item";
 import { listPurgedPortalIds } from "@/lib/hubspot/portals";
 import { groupBy } from "@/lib/platform/lists";
@@ -15,27 +19,30 @@ import { groupsOfBatches } from "@/lib/store/bodies";
 import { lockMirror } from "@/lib/store/locks";
 import { batchIdOf, positionOf } from "@/lib/store/notification";
 import type { ReadBatch } from "@/lib/store/read-batch";
-import { type Doubt, doubtIn, doubtsInBody } from "./doubts";
+import { type Doubt, doubtIn, mergeIn } from "./doubts";
 import { bearsOnConsent, contactOf, followUnlogged } from "./follow-changes";
 import type { Contact } from "./opt-out";
-import { CONTACT_COLUMNS, updateConsent } from "./record";
+import { addUnreadAddresses, addWords, updateConsent } from "./record";
 
-/** Step 1's part: the items that it could not take in count for consent all the same. */
+/** Step 1's part: the items that it could not take in, or whose type it does not know, count for consent all the same. */
 export async function followFaults(tx: Transaction, { config }: Context, list: readonly ReadBatch[]): Promise<void> {
   const faults = list.flatMap((batch) => batch.faults);
+  const unknown = list.flatMap(({ items }) =>
+    items.filter(({ change }) => change.kind === "unsupported" && change.fields.includes('"propertyName"')),
+  );
   await countUnlogged(
     tx,
-    faults.filter(({ outcome }) => outcome !== "unlisted").map(({ id }) => id),
+    [...faults.filter(({ outcome }) => outcome !== "unlisted"), ...unknown].map(({ id }) => id),
     ({ portalId }) => isListed(config, portalId),
   );
-  const faulty = new Set(faults.map(({ id }) => id));
-  const takenIn = list.flatMap(({ earlierFaultIds = [] }) => earlierFaultIds).filter((id) => !faulty.has(id));
+  const open = new Set([...faults, ...unknown].map(({ id }) => id));
+  const takenIn = list.flatMap(({ earlierFaultIds = [] }) => earlierFaultIds).filter((id) => !open.has(id));
   if (takenIn.length > 0) await endDoubts(tx, takenIn);
 }
 
 /**
- * Counts what these items say about the `wanted` contacts. One that can be read counts as it will once it is logged.
- * One that cannot, and may be a no, is a doubt, and so is a privacy deletion. It may be called again.
+ * Counts what these items say about the `wanted` contacts. One that is understood counts as it will once it is logged.
+ * Any other may raise a doubt, and so does a privacy deletion. It may be called again.
  */
 export async function countUnlogged(
   begun: Transaction,
@@ -44,7 +51,8 @@ export async function countUnlogged(
 ): Promise<void> {
   if (itemIds.length === 0) return;
   const found = await readItems(begun, itemIds);
-  const portalIds = [...found.changes.map(contactOf), ...found.doubts].filter(wanted).map(({ portalId }) => portalId);
+  const placed = await withPortals(begun, found.doubts);
+  const portalIds = [...found.changes.map(contactOf), ...placed].filter(wanted).map(({ portalId }) => portalId);
   if (portalIds.length === 0) return;
 
   const tx = await lockMirror(begun, portalIds);
@@ -54,47 +62,63 @@ export async function countUnlogged(
     tx,
     found.changes.filter((change) => counts(contactOf(change))),
   );
-  const doubts = found.doubts.filter(counts);
-  const given = rowsOf(doubts, {
-    ...CONTACT_COLUMNS,
-    email_type: ["text", ({ emailType }) => emailType],
-    received_ms: ["bigint", ({ receivedAt }) => receivedAt.getTime()],
-    item_id: ["bigint", ({ itemId }) => itemId],
-  });
-  await tx.execute(sql`
-    insert into ${optOuts} (contact_id, portal_id, email_type, occurred_at, opted_out, item_id)
-    select contact_id, portal_id, email_type, ${fromEpochMs(sql`received_ms`)}, true, item_id from ${given}
-    on conflict do nothing`);
+  const doubts = placed.filter(counts);
+  await addWords(
+    tx,
+    doubts.flatMap((doubt) => ("emailType" in doubt ? { ...doubt, value: "true", occurredAt: doubt.receivedAt } : [])),
+  );
+  await addUnreadAddresses(
+    tx,
+    doubts.flatMap((doubt) =>
+      "address" in doubt ? { ...doubt, value: doubt.address, timestamp: doubt.receivedAt } : [],
+    ),
+  );
   await updateConsent(tx, doubts);
 }
 
-interface Found {
-  changes: Change[];
-  /** An unreadable item's time cannot be trusted, so a doubt has the latest that it can be: its arrival. */
-  doubts: (Doubt & { itemId: number; receivedAt: Date })[];
-}
+/** An unreadable item's time cannot be trusted, so a doubt has the latest that it can be: its arrival. */
+type Raised = Doubt & { itemId: number; receivedAt: Date };
 
-async function readItems(db: Queryable, itemIds: readonly number[]): Promise<Found> {
-  const found: Found = { changes: [], doubts: [] };
+async function readItems(db: Queryable, itemIds: readonly number[]): Promise<{ changes: Change[]; doubts: Raised[] }> {
+  const changes: Change[] = [];
+  const doubts: Raised[] = [];
   const byBatch = groupBy(itemIds, batchIdOf);
   for await (const rows of groupsOfBatches(db, sql`id = any(${arrayOf([...byBatch.keys()], "bigint")})`)) {
     for (const { id, source, body, receivedAt } of rows) {
       const split = splitBody(source, body);
+      const isBroken = split instanceof Unreadable;
       for (const itemId of byBatch.get(id) ?? []) {
-        const note = (doubt?: Doubt): unknown => doubt && found.doubts.push({ ...doubt, itemId, receivedAt });
-        if (split instanceof Unreadable) {
-          doubtsInBody(body).forEach(note);
-          continue;
+        for (const raw of isBroken ? looseItems(body).map(({ fields }) => fields) : [split[positionOf(itemId)]]) {
+          if (!isObject(raw) || isTestSample(raw)) continue;
+          const read = isBroken ? split : readItem(raw, receivedAt);
+          const change = read instanceof Unreadable ? mergeIn(raw) : read;
+          if (change && bearsOnConsent(change) && !saysSensitive(raw)) changes.push(change);
+          const doubt = (!change || DOUBTFUL_KINDS.includes(change.kind)) && doubtIn(raw);
+          if (doubt) doubts.push({ ...doubt, itemId, receivedAt });
         }
-        const raw = split[positionOf(itemId)];
-        const change = readItem(raw, receivedAt);
-        if (change instanceof Unreadable || change.kind === "privacyDeletion") note(doubtIn(raw));
-        if (change instanceof Unreadable || isTestSample(raw) || saysSensitive(raw)) continue;
-        if (bearsOnConsent(change)) found.changes.push(change);
       }
     }
   }
-  return found;
+  return { changes, doubts };
+}
+
+const DOUBTFUL_KINDS: Kind[] = ["unsupported", "privacyDeletion"];
+
+/** A doubt that names no portal counts in each that has a contact of its id, and in the only one that there is. */
+async function withPortals(db: Queryable, doubts: Raised[]): Promise<(Raised & Contact)[]> {
+  const ids = doubts.flatMap(({ portalId, contactId }) => (portalId ? [] : contactId));
+  const contacts =
+    ids.length === 0
+      ? []
+      : await db.execute<{ contactId: string; portalId: string }>(sql`
+          select object_id as "contactId", portal_id as "portalId" from ${records}
+          where object_id = any(${arrayOf(ids, "bigint")}) and object_type = ${OBJECT_TYPES.contact}
+          union
+          select unnest(${arrayOf(ids, "bigint")}), min(id) from ${portals} having count(*) = 1`);
+  const byId = groupBy(contacts, ({ contactId }) => contactId);
+  return doubts.flatMap(({ portalId, ...doubt }) =>
+    portalId ? { ...doubt, portalId } : (byId.get(doubt.contactId) ?? []).map((contact) => ({ ...doubt, ...contact })),
+  );
 }
 
 async function endDoubts(begun: Transaction, itemIds: readonly number[]): Promise<void> {

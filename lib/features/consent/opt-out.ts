@@ -20,6 +20,8 @@ export interface Word extends Contact {
   emailType: string;
   value: "true" | "false" | "";
   occurredAt: Date;
+  /** Of a doubt, the item that it stands in for. */
+  itemId?: number;
 }
 
 /** The email type that a contact's property opts out of; undefined for any other property. */

@@ -17,7 +17,7 @@ import type { Erasing, Holding } from "@/lib/store/locks";
 import { IDS_PER_BATCH } from "@/lib/store/notification";
 import { keyText, PERSON, recordRows } from "@/lib/store/record-keys";
 import { countUnlogged } from "./faulty-items";
-import { updateConsent } from "./record";
+import { storeAddressWords, updateConsent } from "./record";
 import { isOptOutRun, lookupQueue } from "./waiting";
 
 /** Leaves erased people's opt-outs standing under keyed hashes. It may be called again. */
@@ -66,13 +66,11 @@ export async function hashAddresses(
 /** Replaces the address of the matching words with no contact by its keyed hash. HubSpot is then not told of them. */
 async function hashAddressWords(tx: Holding<"mirror">, where: SQL): Promise<void> {
   await tx.execute(sql`delete from ${unsubscribes} where ${where}`);
-  await tx.execute(sql`
-    with readable as (delete from ${addressWords} where ${where} returning *)
-    insert into ${addressWords} as stored (address, mailbox, portal_id, email_type, origin, opted_out, occurred_at)
+  const hashed = sql`
     select ratchet.hashed_address(${HASH_KEY}, portal_id, address), mailbox, portal_id, email_type, origin, opted_out, occurred_at
-    from readable
-    on conflict (address, portal_id, email_type, origin) do update
-    set occurred_at = greatest(stored.occurred_at, excluded.occurred_at)`);
+    from readable`;
+  await tx.execute(sql`
+    with readable as (delete from ${addressWords} where ${where} returning *) ${storeAddressWords(hashed)}`);
 }
 
 function among(column: SQL, portalId: string, contactIds: readonly string[]): SQL {

@@ -1,6 +1,6 @@
 import { type SQL, sql } from "drizzle-orm";
 import { fromEpochMs, rowsOf } from "@/db/fragments";
-import { consentSettings, optOuts, rivalMailboxes } from "@/db/schema/consent";
+import { addressWords, consentSettings, optOuts, rivalMailboxes } from "@/db/schema/consent";
 import { addresses } from "@/db/schema/mirror";
 import { OBJECT_TYPES } from "@/lib/hubspot/object-types";
 import type { HubSpotRecord } from "@/lib/hubspot/replies";
@@ -37,12 +37,14 @@ export async function addWords(tx: Holding<"mirror">, words: readonly Word[]): P
     ...CONTACT_COLUMNS,
     email_type: ["text", ({ emailType }) => emailType],
     occurred_ms: ["bigint", ({ occurredAt }) => occurredAt.getTime()],
+    item_id: ["bigint", ({ itemId = 0 }) => itemId],
     value: ["text", ({ value }) => value],
   });
   await tx.execute(sql`
-    insert into ${optOuts} as stored (contact_id, portal_id, email_type, occurred_at, opted_out, blank)
-    select contact_id, portal_id, email_type, ${fromEpochMs(sql`occurred_ms`)}, bool_or(value = 'true'), bool_and(value = '')
-    from ${given} group by contact_id, portal_id, email_type, occurred_ms
+    insert into ${optOuts} as stored (contact_id, portal_id, email_type, occurred_at, item_id, opted_out, blank)
+    select contact_id, portal_id, email_type, ${fromEpochMs(sql`occurred_ms`)}, item_id,
+      bool_or(value = 'true'), bool_and(value = '')
+    from ${given} group by contact_id, portal_id, email_type, occurred_ms, item_id
     on conflict on constraint opt_outs_key do update
     set opted_out = stored.opted_out or excluded.opted_out, blank = stored.blank and excluded.blank
     where excluded.opted_out > stored.opted_out or excluded.blank < stored.blank`);
@@ -98,4 +100,22 @@ export async function addRivals(tx: Holding<"mirror">, entries: readonly Address
         and value is null and address <> ratchet.hashed_address(hash_key, portal_id, plain) offset 0) as hashed
     where rival is distinct from mailbox
     on conflict do nothing`);
+}
+
+/** Keeps addresses that came in items which were not understood, each with the time of its arrival. */
+export async function addUnreadAddresses(tx: Holding<"mirror">, entries: readonly AddressEntry[]): Promise<void> {
+  if (entries.length === 0) return;
+  await tx.execute(sql`
+    insert into ${rivalMailboxes} (contact_id, portal_id, mailbox, received_at)
+    select contact_id, portal_id, ratchet.mailbox_of(hash_key, portal_id, ratchet.normal_address(value)),
+      ${fromEpochMs(sql`occurred_ms`)}
+    from ${addressRows(entries)}, ${consentSettings} on conflict do nothing`);
+}
+
+/** A statement that keeps `rows`, a query for these columns, where they are newer than what is there. */
+export function storeAddressWords(rows: SQL): SQL {
+  return sql`
+    insert into ${addressWords} as stored (address, mailbox, portal_id, email_type, origin, opted_out, occurred_at) ${rows}
+    on conflict (address, portal_id, email_type, origin) do update
+    set occurred_at = greatest(stored.occurred_at, excluded.occurred_at)`;
 }
