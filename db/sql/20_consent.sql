@@ -297,8 +297,27 @@ begin
   return ratchet.is_one_address(address) and not found;
 end $$;
 
--- Each flag of an address, and when it was last set; no row if nothing was ever said about the address.
+-- `consent_at`, with the address's two flags beside each row, and when each was last set.
 -- A brand's opt-out sets the flag for all email as long as no email type's brand is known.
+create or replace function ratchet.consent_with_flags(key bytea, portal bigint, address text, newsletter_types text[])
+returns table (
+  email_type text, opted_out boolean, changed_at timestamptz, in_doubt boolean,
+  newsletter boolean, newsletter_at timestamptz, all_email boolean, all_email_at timestamptz)
+language sql stable parallel safe
+begin atomic
+  select email_type, opted_out, changed_at, in_doubt,
+    bool_or(opted_out and of_newsletter) over (),
+    coalesce(max(changed_at) filter (where opted_out and of_newsletter) over (), max(changed_at) filter (where of_newsletter) over ()),
+    bool_or(opted_out and of_all) over (),
+    coalesce(max(changed_at) filter (where opted_out and of_all) over (), max(changed_at) filter (where of_all) over ())
+  from ratchet.consent_at(key, portal, address), lateral (
+    select ratchet.covers(portal, email_type, newsletter_types),
+      email_type = 'all' or starts_with(email_type, 'brand:') and not exists (
+        select from ratchet.email_types where portal_id = portal and brand_id is not null)
+  ) as about (of_newsletter, of_all);
+end;
+
+-- The flags alone; no row if nothing was ever said about the address.
 -- With its owner's rights, since a view would call it with its reader's.
 create or replace function ratchet.flags_of(portal bigint, address text)
 returns table (newsletter boolean, newsletter_at timestamptz, all_email boolean, all_email_at timestamptz)
@@ -309,16 +328,8 @@ declare
 begin
   select * into settings from ratchet.consent_settings;
   return query
-  select bool_or(opted_out and of_newsletter),
-    coalesce(max(changed_at) filter (where opted_out and of_newsletter), max(changed_at) filter (where of_newsletter)),
-    bool_or(opted_out and of_all),
-    coalesce(max(changed_at) filter (where opted_out and of_all), max(changed_at) filter (where of_all))
-  from ratchet.consent_at(settings.hash_key, portal, address), lateral (
-    select ratchet.covers(portal, email_type, settings.newsletter_types),
-      email_type = 'all' or starts_with(email_type, 'brand:') and not exists (
-        select from ratchet.email_types where portal_id = portal and brand_id is not null)
-  ) as about (of_newsletter, of_all)
-  having count(*) > 0;
+  select its.newsletter, its.newsletter_at, its.all_email, its.all_email_at
+  from ratchet.consent_with_flags(settings.hash_key, portal, address, settings.newsletter_types) as its limit 1;
 end $$;
 
 -- Each address with a word, and its flags. One that only erased people have had is left out.

@@ -52,7 +52,11 @@ export type Consent = z.infer<typeof consentSchema>;
 /** One email type of an address; `emailType` is null for an address of which nothing was ever said. */
 type Row = { place: number; email: string; isOne: boolean } & (
   | { emailType: null }
-  | { emailType: string; optedOut: boolean; inDoubt: boolean; changedMs: number; stops: boolean; ofNewsletter: boolean }
+  | (Record<"optedOut" | "inDoubt" | "stops" | "newsletter", boolean> & {
+      emailType: string;
+      changedMs: number;
+      newsletterMs: number | null;
+    })
 );
 
 /** A context, or one whose `db` is a transaction. */
@@ -75,25 +79,24 @@ export async function getConsent(
       email_type as "emailType", opted_out as "optedOut", in_doubt as "inDoubt",
       ${toEpochMs("changed_at")} as "changedMs",
       ratchet.stops(${portalId}, email_type, opted_out, ${emailType ?? null}) as stops,
-      ratchet.covers(${portalId}, email_type, ${newsletters}) as "ofNewsletter"
+      newsletter, ${toEpochMs("newsletter_at")} as "newsletterMs"
     from (
       select ratchet.normal_address(spelling) as address, ${HASH_KEY} as key, place
       from unnest(${arrayOf(emails, "text")}) with ordinality as given (spelling, place) offset 0
-    ) as asked left join lateral (select * from ratchet.consent_at(key, ${portalId}, address) offset 0) as said on true
+    ) as asked left join lateral (
+      select * from ratchet.consent_with_flags(key, ${portalId}, address, ${newsletters}) offset 0) as said on true
     order by place, email_type collate "C"`);
   return [...groupBy(rows, ({ place }) => place).values()].map(consentFrom);
 }
 
 function consentFrom(rows: Row[]): Consent {
   const said = rows.filter((row) => row.emailType !== null);
-  const ofNewsletter = said.filter((row) => row.ofNewsletter);
-  const optedOut = ofNewsletter.filter((row) => row.optedOut);
-  const times = (optedOut.length > 0 ? optedOut : ofNewsletter).map(({ changedMs }) => changedMs);
+  const { newsletter = false, newsletterMs = null } = said[0] ?? {};
   return {
     email: rows[0]?.email ?? "",
     mayEmail: rows.every((row) => row.isOne) && !said.some(({ stops }) => stops),
-    newsletterOptOut: optedOut.length > 0,
-    newsletterOptOutAt: times.length > 0 ? new Date(Math.max(...times)).toISOString() : null,
+    newsletterOptOut: newsletter,
+    newsletterOptOutAt: newsletterMs === null ? null : new Date(newsletterMs).toISOString(),
     optOuts: said.map(({ emailType, optedOut, changedMs, inDoubt }) => ({
       emailType,
       optedOut,
