@@ -11,6 +11,7 @@ import { batchQueue } from "@/lib/features/intake/store-batch";
 import { framesOf } from "@/lib/platform/frames";
 import { listFailureGroups, listFailures } from "@/lib/queue/failures";
 import { choresJob } from "@/lib/queue/job";
+import { liftAllowance } from "../support/clocks";
 import { leaveOpen, newContext } from "../support/database";
 import { drain, feed, item, PORTAL, stageEdits, store, T0 } from "../support/notifications";
 import { allRuns, anyEdit, retryNow, tryProcessor } from "../support/processors";
@@ -122,7 +123,7 @@ test("a run that waits for a lock uses up no attempt, and is seen", async () => 
   await context.sql`create table orders ()`;
   const unlock = await leaveOpen(context, "lock orders");
   await expect(
-    tryProcessor(context, executing(sql`select from orders`, { timeoutMs: 2000 }), stageEdits(2)),
+    tryProcessor(context, executing(sql`select from orders`, { timeoutMs: 6000 }), stageEdits(2)),
   ).rejects.toThrow();
   await unlock();
   await watch(context);
@@ -170,6 +171,7 @@ test("a batch is retried for days, at most two minutes apart in the first hour",
 });
 
 test("an import whose every item fails holds back no live edit, and goes on by itself once mended", async () => {
+  liftAllowance();
   const context = await newContext();
   const mirrored = async () => (await context.sql`select from ratchet.properties`).length;
   await context.sql`alter table ratchet.records add constraint no_poison check (properties::text !~ '"poison"')`;

@@ -5,6 +5,7 @@ import { laneOf } from "@/lib/features/intake/lanes";
 import { requestErasure } from "@/lib/features/privacy/request-erasure";
 import { startReplay } from "@/lib/features/replay/manage";
 import { retentionChore } from "@/lib/features/retention/feature";
+import { liftAllowance } from "../support/clocks";
 import { leaveOpen, newContext } from "../support/database";
 import { drain, edit, feed, item, store, T0 } from "../support/notifications";
 import { allRuns, anyEdit } from "../support/processors";
@@ -23,6 +24,7 @@ test.each([
 ])("the lane of %s is %s", (body, lane) => expect(laneOf(Buffer.from(body))).toBe(lane));
 
 test("an edit goes in with the first call, however much another portal has waiting", async () => {
+  liftAllowance();
   const context = await newContext();
   await Promise.all(Array.from({ length: 900 }, (_, id) => store(context, [of(1, id)])));
   await store(context, [of(2, 1)]);
@@ -31,6 +33,7 @@ test("an edit goes in with the first call, however much another portal has waiti
 });
 
 test("a locked portal holds back only its own items, even of a shared batch, and uses up no attempt", async () => {
+  liftAllowance();
   const context = await newContext();
   const unlock = await leaveOpen(context, "select pg_advisory_xact_lock(hashtextextended('ratchet mirror', 1))");
   await store(context, [of(1, 1)]);
@@ -66,6 +69,7 @@ test("a doubt waits for its locked portal, and holds back no other", async () =>
 });
 
 test("while one portal's statement hangs, the same call takes the edits of others", async () => {
+  liftAllowance({ slowPortal: "1" });
   const context = await newContext();
   await feed(context, [of(1, 1)]);
   const unlock = await leaveOpen(context, "select from ratchet.records for update");

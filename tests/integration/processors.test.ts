@@ -1,5 +1,5 @@
 import { sql } from "drizzle-orm";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { wait } from "@/lib/config/processor";
 import { listProcessors, setPaused } from "@/lib/features/processors/manage";
 import { runQueue } from "@/lib/features/processors/runs";
@@ -117,18 +117,26 @@ test("a run is retried for about a day with every attempt kept, alerts on the wa
 });
 
 test.each([
-  ["in its code", () => new Promise(() => {})],
-  ["in a query", (tx) => tx.execute(sql`select pg_sleep(600)`)],
-])("a run that hangs %s is timed out alone, keeps no lock, and cannot write later", async (_, hang) => {
+  ["in its code", () => new Promise(() => {}), "ClientRead"],
+  ["in a query", (tx) => tx.execute(sql`select pg_sleep(600)`), "PgSleep"],
+])("a run that hangs %s is timed out alone, keeps no lock, and cannot write later", async (_, hang, waitEvent) => {
   const context = await withTable();
+  const hanging = () => context.sql`
+    select from pg_stat_activity
+    where datname = current_database() and backend_xid is not null and wait_event = ${waitEvent}`;
+  // Time passes only while the run hangs, so that the others cannot be too slow.
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "Date"] });
+  onTestFinished(vi.useRealTimers);
+  const outlast = () => eventually(async () => (await hanging()).length).then(() => vi.advanceTimersByTime(1000));
   let kept = null;
   const process = async ({ tx, runs }) => {
     await write(tx, runs);
     if (!idsOf(runs).includes(2)) return;
     kept = tx;
-    await hang(tx);
+    await Promise.all([hang(tx), outlast()]);
   };
   const outcomes = await tryProcessor(context, anyEdit({ process, timeoutMs: 1000 }), stageEdits(3));
+  vi.useRealTimers();
 
   expect(outcomes).toEqual(["done", "failed: It took over 1 s.", "done"]);
   await expect(kept.execute(sql`insert into written values (2)`)).rejects.toThrow();
