@@ -1,10 +1,11 @@
 import { expect, test } from "vitest";
 import { getBacklogAge } from "@/lib/features/intake/list-batches";
+import { loadBatches } from "@/lib/features/intake/load-batches";
 import { getBacklog } from "@/lib/queue/health";
 import { newContext, newDatabase } from "../support/database";
 import { fillLog, LARGE } from "../support/large-log";
-import { edit, feed, item, merge } from "../support/notifications";
-import { closeAndCountReads } from "../support/rows-read";
+import { edit, feed, item, merge, store } from "../support/notifications";
+import { closeAndCountReads, explain } from "../support/rows-read";
 
 const SIZE = 40_000;
 
@@ -36,4 +37,11 @@ test("step 1 and the backlog read a few rows, however large the tables are", asy
 
   expect(after - before).toBeGreaterThan(0);
   expect(after - before).toBeLessThan(300);
+});
+
+test("step 1's read of its list is not compiled, however costly the planner takes it to be", async () => {
+  const context = await newContext({ DATABASE_URL: `${await newDatabase()}?options=-c%20jit_above_cost%3D0` });
+  const id = await store(context, [edit(1, LARGE.start, "stage", "lead")]);
+  const plans = await explain(context, (logged) => loadBatches(logged, [id]));
+  expect(plans.filter(({ text }) => text.includes('"batches"')).map(({ JIT }) => JIT)).toEqual([undefined]);
 });

@@ -3,22 +3,27 @@ import postgres from "postgres";
 import { closeContext } from "@/lib/ratchet";
 import { eventually } from "./wait";
 
-/** How many rows the queries of `read(context)` take from tables, by running each again under EXPLAIN ANALYZE. */
-export async function rowsRead(context, read) {
+/** Runs each query of `read(context)` again under EXPLAIN ANALYZE, and gives its `text` with what Postgres says. */
+export async function explain(context, read) {
   const queries = [];
   const logger = { logQuery: (text, values) => queries.push([text, values]) };
   await read({ ...context, db: drizzle(context.sql, { casing: "snake_case", logger }) });
 
-  let rows = 0;
+  const plans = [];
   await context.sql.begin(async (sql) => {
     for (const [text, values] of queries) {
       if (text.startsWith("set local ")) await sql.unsafe(text);
       if (text.startsWith("set ")) continue;
-      const [[[{ Plan }]]] = await sql.unsafe(`explain (analyze, timing off, format json) ${text}`, values).values();
-      rows += rowsUnder(Plan);
+      const [[[plan]]] = await sql.unsafe(`explain (analyze, timing off, format json) ${text}`, values).values();
+      plans.push({ text, ...plan });
     }
   });
-  return rows;
+  return plans;
+}
+
+/** How many rows the queries of `read(context)` take from tables. */
+export async function rowsRead(context, read) {
+  return (await explain(context, read)).reduce((sum, { Plan }) => sum + rowsUnder(Plan), 0);
 }
 
 function rowsUnder(node, parent) {
