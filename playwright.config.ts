@@ -3,8 +3,8 @@ import { defineConfig } from "@playwright/test";
 export default defineConfig({
   testDir: "tests/e2e",
   globalSetup: "./tests/e2e/support/global-setup.ts",
-  // One more than the cores, since a test often waits for its page to refresh itself.
-  workers: 3,
+  // Twice the cores that it is sized for, since a test often waits for its page to refresh itself.
+  workers: 4,
   fullyParallel: true,
   timeout: 240_000,
   expect: { timeout: 60_000 },

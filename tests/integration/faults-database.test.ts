@@ -59,7 +59,7 @@ describe.concurrent("the server recovers by itself, with nothing lost or done tw
   test("Postgres crashes at random points in an import", async (t) => {
     const cluster = await startCluster({ durable: true });
     t.onTestFinished(cluster.remove);
-    const trial = await begin(t, { seed: 2, clusterUrl: cluster.urlOf("") });
+    const trial = await begin(t, { seed: 2, cluster });
     for (let crashes = 0; crashes < 3; crashes++) {
       await trial.wave(() => {
         cluster.crash();
@@ -72,7 +72,7 @@ describe.concurrent("the server recovers by itself, with nothing lost or done tw
   test("the database turns read-only", async (t) => {
     const cluster = await startCluster();
     t.onTestFinished(cluster.remove);
-    const trial = await begin(t, { seed: 3, clusterUrl: cluster.urlOf("") });
+    const trial = await begin(t, { seed: 3, cluster });
     async function setReadOnly(value) {
       await trial.sql.unsafe(`alter system set default_transaction_read_only = ${value}`);
       await trial.sql`select pg_reload_conf()`;

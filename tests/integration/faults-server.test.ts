@@ -70,7 +70,7 @@ test.concurrent.for(DRIVERS)("SIGTERM finishes the request and the delivery in f
 });
 
 test.concurrent("three servers that start together on an empty database migrate once and share the work", async (t) => {
-  const trial = await newTrial(t);
+  const trial = await newTrial(t, { empty: true });
   const servers = await Promise.all([1, 2, 3].map(() => trial.start({})));
   await trial.begin();
 

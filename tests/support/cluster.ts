@@ -1,15 +1,21 @@
 import { execFile, execFileSync } from "node:child_process";
-import { chownSync, mkdtempSync, rmSync } from "node:fs";
+import { chownSync, existsSync, mkdtempSync, rmSync, statfsSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { newestPrograms, postgresUser } from "../../cli/cluster/programs";
 import { freePort } from "./wait";
 
+/** Every test copies a database's hundreds of files, which is quicker in memory. A container may have little room there. */
+function scratchFolder() {
+  const { bavail = 0, bsize = 0 } = existsSync("/dev/shm") ? statfsSync("/dev/shm") : {};
+  return bavail * bsize > 6 * 2 ** 30 ? "/dev/shm" : tmpdir();
+}
+
 /** A throwaway PostgreSQL cluster on loopback. `durable` keeps fsync and autovacuum on, for tests that crash it and for timings. */
 export async function startCluster({ durable = false } = {}) {
   const programs = process.env.TEST_POSTGRES_BIN ?? (await newestPrograms()).folder;
-  const folder = mkdtempSync(join(tmpdir(), "ratchet-test-pg-"));
+  const folder = mkdtempSync(join(durable ? tmpdir() : scratchFolder(), "ratchet-test-pg-"));
   const { uid, gid } = postgresUser() ?? {};
   if (uid) chownSync(folder, uid, gid);
   const how = { uid, gid, cwd: folder, encoding: "utf8", maxBuffer: 2 ** 30 };
@@ -19,7 +25,8 @@ export async function startCluster({ durable = false } = {}) {
 
   const port = await freePort();
   // Autovacuum would take locks and change plans at moments of its own choosing.
-  const settings = [`fsync=${durable}`, `autovacuum=${durable}`, "shared_buffers=256MB", "max_wal_size=4GB"];
+  const safeguards = ["fsync", "full_page_writes", "autovacuum"].map((name) => `${name}=${durable}`);
+  const settings = [...safeguards, "shared_buffers=256MB", "max_wal_size=4GB"];
   const options = `-p ${port} -k '' -h 127.0.0.1 -N 600 -c ${settings.join(" -c ")}`;
   const cluster = {
     port,

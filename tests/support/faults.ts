@@ -15,12 +15,13 @@ const OPT_OUT = "hs_email_optout";
 
 /**
  * An import through the production build, with a processor and an endpoint at work, for a test to break things under.
- * It takes the test's context, since such tests run side by side.
+ * It takes the test's context, since such tests run side by side. In a `cluster` of its own, its database starts empty.
  */
-export async function newTrial({ onTestFinished }, { seed = 1, clusterUrl = inject("clusterUrl") } = {}) {
+export async function newTrial({ onTestFinished }, { seed = 1, cluster, empty = Boolean(cluster) } = {}) {
+  const clusterUrl = cluster?.urlOf("") ?? inject("clusterUrl");
   const name = `faults_${randomUUID().replaceAll("-", "")}`;
   const admin = postgres(`${clusterUrl}postgres`, { max: 1, onnotice: () => {} });
-  await admin`create database ${admin(name)}`;
+  await admin.unsafe(`create database ${name} ${empty ? "" : "template migrated"} strategy file_copy`);
   const url = clusterUrl + name;
   const sql = postgres(url, { max: 3, onnotice: () => {}, backoff: () => 0.05 });
   const endpoint = await startReceiver();

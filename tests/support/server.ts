@@ -10,13 +10,22 @@ import { eventually, freePort } from "./wait";
 /** The built command: `npm run build` makes it. Tests run from the project's root. */
 const RATCHET = resolve("dist/ratchet.js");
 
-/** Spares each start its early garbage collections, a tenth of its work. The benchmark runs the command as users do. */
-const NODE_FLAGS = process.env.VITEST || process.env.TEST_PARALLEL_INDEX ? ["--initial-old-space-size=256"] : [];
+/** A test's command lives for seconds, in which compiling and collecting garbage would be nearly half of its work. */
+const SHORT_LIVED = [
+  "--no-opt",
+  "--single-threaded-gc",
+  "--min-semi-space-size=32",
+  "--initial-old-space-size=256",
+  `--require=${resolve("tests/support/code-cache.cjs")}`,
+];
+const IS_TEST = Boolean(process.env.VITEST || process.env.TEST_PARALLEL_INDEX);
 
 /** Runs the command with only these settings. `output` grows as it prints; `exited` gives its exit code. */
 export function spawnRatchet(args, environment, { cwd, bin = RATCHET }) {
   const env = { PATH: process.env.PATH, ...environment };
-  const child = spawn(process.execPath, [...NODE_FLAGS, bin, ...args], { cwd, env });
+  // The benchmark, and the tests of an installed package or a clone, run it as users do.
+  const flags = IS_TEST && bin === RATCHET ? SHORT_LIVED : [];
+  const child = spawn(process.execPath, [...flags, bin, ...args], { cwd, env });
   const run = { child, output: "", exited: once(child, "close").then(([code]) => code) };
   for (const stream of [child.stdout, child.stderr]) stream.on("data", (chunk) => (run.output += chunk));
   return run;
@@ -65,9 +74,11 @@ export async function startServer(overrides, { cwd, bin } = {}) {
       return response.json();
     },
 
-    /** Waits until these parts of the backlog are empty. */
-    settle: (parts = ["batches", "runs", "deliveries"], seconds = 60) =>
-      eventually(() => server.api("/backlog").then((backlog) => parts.every((part) => backlog[part] === 0)), seconds),
+    /** Waits until these parts of the backlog are empty. Asking more often would cost more than the work does. */
+    settle(parts = ["batches", "runs", "deliveries"], seconds = 60) {
+      const isEmpty = () => server.api("/backlog").then((backlog) => parts.every((part) => backlog[part] === 0));
+      return eventually(isEmpty, seconds, 200);
+    },
 
     /** Returns the exit code. It may be called again. */
     async stop(signal = "SIGTERM") {

@@ -4,17 +4,17 @@ import { createServer } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 
 /** Calls `probe` until it stops throwing and returns something truthy. */
-export async function eventually(probe, seconds = 60) {
-  const deadline = Date.now() + seconds * 1000;
+export async function eventually(probe, seconds = 60, everyMs = 25) {
+  const deadline = performance.now() + seconds * 1000;
   for (;;) {
     try {
       const result = await probe();
       if (result) return result;
       throw new Error(`Still not true after ${seconds} s: ${probe}`);
     } catch (error) {
-      if (Date.now() > deadline) throw error;
+      if (performance.now() > deadline) throw error;
     }
-    await sleep(25);
+    await sleep(everyMs);
   }
 }
 
