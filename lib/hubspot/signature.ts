@@ -1,5 +1,8 @@
 import { createHmac, hash, timingSafeEqual } from "node:crypto";
 
+/** How far off a timestamp may be, for HubSpot's libraries and for those of Standard Webhooks. */
+export const TOLERANCE_MS = 5 * 60_000;
+
 export const SIGNATURE_HEADER = "x-hubspot-signature-v3";
 export const TIMESTAMP_HEADER = "x-hubspot-request-timestamp";
 

@@ -163,3 +163,6 @@ export async function lockRows(tx: Transaction, { table }: Queue, ids: readonly 
 
 /** The condition that a row is still to be done, by itself or by a replay. */
 export const isUnfinished = sql`status in ('pending', 'failed')`;
+
+/** The condition that a row is no longer tried. Its first half lets the index of failures serve. */
+export const isOutOfRetries = sql`(failures > 0 and status = 'failed')`;

@@ -2,7 +2,8 @@ import { sql } from "drizzle-orm";
 import type { Queryable } from "@/db/client";
 import { arrayOf, milliseconds, rowsOf } from "@/db/fragments";
 import type { Attempt } from "@/db/schema/jobs";
-import { type ErrorSummary, isOutage, isRatchetError, RatchetError } from "@/lib/platform/errors";
+import { type ErrorSummary, isOutage, isRatchetError, RatchetError, summarize } from "@/lib/platform/errors";
+import type { Platform } from "@/lib/platform/platform";
 import type { Claim } from "./queue";
 import type { Settled } from "./tally";
 import { noteSettled } from "./tally";
@@ -135,4 +136,11 @@ export async function isolate<Item>(
 /** An outage or a lost claim ends the call, and is blamed on no item. */
 export function throwIfInterrupted(error: unknown): void {
   if (isOutage(error) || isClaimLost(error)) throw error;
+}
+
+/** Logs what a row's work threw, and uses up one of its attempts. */
+export async function failRow({ db, log }: Platform, claim: Claim, id: number, error: unknown): Promise<void> {
+  throwIfInterrupted(error);
+  log.error({ queue: claim.queue.name, id, error }, "work failed");
+  await settle(db, claim, [[id, { outcome: "failed", error: summarize(error) }]]);
 }

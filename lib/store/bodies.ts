@@ -28,7 +28,7 @@ export async function* bodiesHolding(db: Queryable, itemIds: Iterable<number>): 
   const wanted = groupBy(inOrder, batchIdOf);
   if (wanted.size === 0) return;
 
-  for await (const rows of groupsOfBatches(db, sql`id = any(${arrayOf([...wanted.keys()], "bigint")})`)) {
+  for await (const rows of batchesWithIds(db, wanted.keys())) {
     yield rows.map((row) => {
       const spans = spansOf(row);
       const items = (wanted.get(row.id) ?? []).flatMap((id) => {
@@ -53,6 +53,10 @@ export async function* groupsOfBatches(db: Queryable, where?: SQL): AsyncGenerat
       .where(sql`${batches.id} = any(${arrayOf(ids, "bigint")})`)
       .orderBy(batches.id);
   }
+}
+
+export function batchesWithIds(db: Queryable, ids: Iterable<number>): ReturnType<typeof groupsOfBatches> {
+  return groupsOfBatches(db, sql`id = any(${arrayOf([...ids], "bigint")})`);
 }
 
 /** A body that cannot be split counts as one item, so one that is known to hold more needs no parsing. */

@@ -5,7 +5,7 @@ import { associations, records } from "@/db/schema/mirror";
 import type { RecordKey } from "@/lib/hubspot/payloads/change";
 import type { MirrorRecord } from "./get-record";
 import type { Holding } from "./locks";
-import { AS_RECORD_KEY, KEY, PERSON, recordRows } from "./record-keys";
+import { AS_RECORD_KEY, KEY, mirroredStatus, PERSON, recordRows } from "./record-keys";
 import { otherEnds } from "./related";
 
 /** The queue that follows change numbers, which whoever gives new ones outside step 1's statement must wake. */
@@ -45,7 +45,7 @@ export function readChanges(tx: Queryable, query: ChangesQuery): Promise<Changed
   const types = objectType === undefined ? typesIn(portalId) : sql`select ${objectType}::text`;
   const page = sql`
     select ${AS_RECORD_KEY}, change_number::float8 as "changeNumber",
-      (select status from ratchet.record_states where (${KEY}) = (${PERSON})) as status
+      ${mirroredStatus(PERSON)} as status
     from (
       select changed.* from (${types}) as types (type), lateral (
         select ${KEY}, change_number from ${records}

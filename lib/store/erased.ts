@@ -1,4 +1,4 @@
-import { sql } from "drizzle-orm";
+import { type SQL, sql } from "drizzle-orm";
 import type { Queryable } from "@/db/client";
 import { arrayOf, names } from "@/db/fragments";
 import { erasures } from "@/db/schema/privacy";
@@ -17,14 +17,18 @@ export const KEPT_KINDS: readonly Kind[] = ["deletion", "privacyDeletion", "merg
 
 export const isKept = sql`(kind::text = any(${arrayOf(KEPT_KINDS, "text")}))`;
 
-const erased = names(RECORD_KEY, "erasures");
+/** The condition that a record has been erased. `key` gives the columns of `KEY`. */
+export function hasErasure(key: SQL): SQL {
+  return sql`exists (select from ${erasures} where (${KEY}) = (${key}))`;
+}
+
 const otherEnd = sql`(item.details ->> 'toObjectId')::bigint, item.portal_id, item.details ->> 'toObjectType'`;
 
 /** The condition that `item`, a row of the log, is about an erased record or a link to one. */
 export const concernsErased = sql`(
   item.outcome = 'erased'
-  or exists (select from ${erasures} where (${erased}) = (${names(RECORD_KEY, "item")}))
-  or item.kind = 'associationChange' and exists (select from ${erasures} where (${erased}) = (${otherEnd})))`;
+  or ${hasErasure(names(RECORD_KEY, "item"))}
+  or item.kind = 'associationChange' and ${hasErasure(otherEnd)})`;
 
 /** The condition that no processor or endpoint may be given `item`. */
 export const isOffLimits = sql`(not ${isKept} and ${concernsErased})`;
@@ -32,7 +36,7 @@ export const isOffLimits = sql`(not ${isKept} and ${concernsErased})`;
 export function notErased(db: Queryable, records: readonly RecordKey[]): Promise<RecordKey[]> {
   return db.execute<RecordKey>(sql`
     select distinct ${AS_RECORD_KEY} from ${recordRows(records)}
-    where not exists (select from ${erasures} where (${KEY}) = (${PERSON}))`);
+    where not ${hasErasure(PERSON)}`);
 }
 
 /** An erasure is owed to someone, so it is tried for a year; an admin can try it again at any time. */

@@ -3,8 +3,8 @@ import type { Queryable } from "@/db/client";
 import { fromEpochMs, rowsOf } from "@/db/fragments";
 import { pastValues, properties } from "@/db/schema/mirror";
 import { notifications } from "@/db/schema/notifications";
-import { erasures } from "@/db/schema/privacy";
 import type { RecordKey } from "@/lib/hubspot/payloads/change";
+import { hasErasure } from "./erased";
 import { isSensitive } from "./facts";
 import type { Holding } from "./locks";
 import { idsIn } from "./prune-log";
@@ -54,7 +54,7 @@ async function keep(tx: Holding<"mirror">, changes: SQL): Promise<void> {
     insert into ${pastValues} (${KEY}, name, occurred_at, value, digest)
     select ${KEY}, property_name, occurred_at, property_value, md5(coalesce(property_value, ''))::uuid
     from (${changes}) as person
-    where not ${isSensitive} and not exists (select from ${erasures} where (${KEY}) = (${PERSON}))
+    where not ${isSensitive} and not ${hasErasure(PERSON)}
     on conflict do nothing`);
 }
 

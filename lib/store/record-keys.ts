@@ -23,6 +23,11 @@ export function isAbout({ objectId, portalId, objectType }: RecordKey): SQL {
   return sql`(${KEY}) = (${objectId}, ${portalId}, ${objectType})`;
 }
 
+/** A record's status; null if the mirror lacks it. `key` gives the columns of `KEY`. */
+export function mirroredStatus(key: SQL): SQL {
+  return sql`(select status from ratchet.record_states where (${KEY}) = (${key}))`;
+}
+
 /** The condition that a row of `table` is about this object type of this portal. */
 export function isOfType(
   table: Record<"portalId" | "objectType", PgColumn>,

@@ -5,7 +5,7 @@ import type { Context } from "@/lib/features/feature";
 import { summarize } from "@/lib/platform/errors";
 import { workOn } from "@/lib/queue/claim";
 import type { Job } from "@/lib/queue/job";
-import { type Claim, hasten, pendingLanes, reopen } from "@/lib/queue/queue";
+import { type Claim, hasten, isOutOfRetries, pendingLanes, reopen } from "@/lib/queue/queue";
 import { all, settle } from "@/lib/queue/settle";
 import { messageQueue } from "./episodes";
 import { type AlertSent, sendAlert } from "./send-alert";
@@ -50,5 +50,5 @@ async function sendClaimed({ db, settings }: Context, claim: Claim): Promise<voi
 /** Makes all that a channel has missed due now, however long ago, since it has just taken a message. */
 export async function catchUp(db: Queryable, channelId: number): Promise<void> {
   await hasten(db, messageQueue, sql`channel_id = ${channelId}`);
-  await reopen(db, messageQueue, sql`channel_id = ${channelId} and failures > 0 and status = 'failed'`);
+  await reopen(db, messageQueue, sql`channel_id = ${channelId} and ${isOutOfRetries}`);
 }

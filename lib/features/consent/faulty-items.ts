@@ -15,7 +15,7 @@ import { isTestSample, readItem, saysSensitive } from "@/lib/hubspot/payloads/re
 import { listPurgedPortalIds } from "@/lib/hubspot/portals";
 import { groupBy } from "@/lib/platform/lists";
 import type { Transaction } from "@/lib/platform/platform";
-import { groupsOfBatches } from "@/lib/store/bodies";
+import { batchesWithIds } from "@/lib/store/bodies";
 import { lockMirror } from "@/lib/store/locks";
 import { batchIdOf, positionOf } from "@/lib/store/notification";
 import type { ReadBatch } from "@/lib/store/read-batch";
@@ -83,7 +83,7 @@ async function readItems(db: Queryable, itemIds: readonly number[]): Promise<{ c
   const changes: Change[] = [];
   const doubts: Raised[] = [];
   const byBatch = groupBy(itemIds, batchIdOf);
-  for await (const rows of groupsOfBatches(db, sql`id = any(${arrayOf([...byBatch.keys()], "bigint")})`)) {
+  for await (const rows of batchesWithIds(db, byBatch.keys())) {
     for (const { id, source, body, receivedAt } of rows) {
       const split = splitBody(source, body);
       const isBroken = split instanceof Unreadable;

@@ -4,7 +4,6 @@ import type { Queryable } from "@/db/client";
 import { arrayOf, toEpochMs } from "@/db/fragments";
 import { optOuts, placedWords } from "@/db/schema/consent";
 import { addresses } from "@/db/schema/mirror";
-import { erasures } from "@/db/schema/privacy";
 import { requireListed } from "@/lib/config/config";
 import type { Context } from "@/lib/features/feature";
 import { readId } from "@/lib/hubspot/ids";
@@ -14,6 +13,7 @@ import { groupBy } from "@/lib/platform/lists";
 import { LONGEST_ADDRESS } from "@/lib/platform/pasted";
 import { storable } from "@/lib/platform/storable";
 import { HASH_KEY } from "@/lib/store/addresses";
+import { hasErasure } from "@/lib/store/erased";
 import type { Contact } from "./opt-out";
 import { ALL_EMAIL } from "./opt-out";
 
@@ -132,8 +132,7 @@ const ADDRESSES_OF_EACH = 10;
 export async function getContactConsent(context: Context, { portalId, contactId }: Contact): Promise<ContactConsent> {
   const members = sql`(
     select contact_id as id from ratchet.same_person(${portalId}, ${contactId})
-    where not exists (
-      select from ${erasures} where (object_id, portal_id, object_type) = (contact_id, ${portalId}, ${OBJECT_TYPES.contact}))
+    where not ${hasErasure(sql`contact_id, ${portalId}, ${OBJECT_TYPES.contact}`)}
     limit ${MOST_MERGED}) as member`;
   const ofMember = sql`(contact_id, portal_id) = (member.id, ${portalId})`;
   const [known, waiting] = await Promise.all([

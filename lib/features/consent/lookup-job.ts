@@ -7,7 +7,7 @@ import { transact } from "@/lib/platform/platform";
 import { workOn } from "@/lib/queue/claim";
 import type { Chore, Job } from "@/lib/queue/job";
 import type { Claim } from "@/lib/queue/queue";
-import { pendingLanes, reopen } from "@/lib/queue/queue";
+import { isOutOfRetries, pendingLanes, reopen } from "@/lib/queue/queue";
 import type { Verdict } from "@/lib/queue/settle";
 import { settle } from "@/lib/queue/settle";
 import { holdOffErasure, lockMirror } from "@/lib/store/locks";
@@ -80,9 +80,9 @@ export const consentChore: Chore<Context> = {
   async run({ db, settings, wake }) {
     await recordNewsletterTypes(db, settings);
     // A token can stay refused for longer than a run's day of retries, and that must only delay finding an address.
-    const outlasted = sql`failures > 0 and status = 'failed' and ${isOptOutRun} and starts_with(cause, 'hubspot-')`;
+    const outlasted = sql`${isOutOfRetries} and ${isOptOutRun} and starts_with(cause, 'hubspot-')`;
     if ((await reopen(db, runQueue, outlasted)).length > 0) wake(runQueue.name);
-    if ((await reopen(db, lookupQueue, sql`failures > 0 and status = 'failed'`)).length > 0) wake(lookupQueue.name);
+    if ((await reopen(db, lookupQueue, isOutOfRetries)).length > 0) wake(lookupQueue.name);
     return "done";
   },
 };

@@ -1,6 +1,7 @@
 import { OBJECT_TYPES } from "@/lib/hubspot/object-types";
 import type { Change } from "@/lib/hubspot/payloads/change";
 import { OPT_OUT_NAME } from "@/lib/hubspot/property-values";
+import type { Settings } from "@/lib/platform/settings";
 
 /** The email type that stands for every type. */
 export const ALL_EMAIL = "all";
@@ -30,6 +31,11 @@ export function emailTypeOf(propertyName: string): string | undefined {
   if (!match) return undefined;
   const [, emailType = ALL_EMAIL, brand] = match;
   return brand ? BRAND + brand : emailType;
+}
+
+/** The properties that opt out of the newsletter. */
+export function newsletterProperties(settings: Settings): string[] {
+  return settings.HUBSPOT_NEWSLETTER_SUBSCRIPTION_TYPE_ID.map((id) => `${OPT_OUT_PROPERTY}_${id}`);
 }
 
 export function emailTypeInWords(emailType: string): string {

@@ -5,7 +5,7 @@ import type { Transaction } from "@/lib/platform/platform";
 import type { Settings } from "@/lib/platform/settings";
 import { notErased } from "@/lib/store/erased";
 import { lockMirror } from "@/lib/store/locks";
-import { emailTypeChangedBy, OPT_OUT_PROPERTY, readWord } from "./opt-out";
+import { emailTypeChangedBy, newsletterProperties, OPT_OUT_PROPERTY, readWord } from "./opt-out";
 import type { Histories } from "./read-histories";
 import { readHistories } from "./read-histories";
 import type { History } from "./record";
@@ -14,11 +14,12 @@ import { EMAIL_OPT_OUT, findWaiting, NEWSLETTER_OPT_OUT } from "./waiting";
 
 // Step 1 has already counted each word for the address in the log. These ask HubSpot whether that was the address.
 
-export function newsletterOptOut({ HUBSPOT_NEWSLETTER_SUBSCRIPTION_TYPE_ID: ids }: Settings): Processor {
+export function newsletterOptOut(settings: Settings): Processor {
+  const ids = settings.HUBSPOT_NEWSLETTER_SUBSCRIPTION_TYPE_ID;
   return optOutProcessor({
     name: NEWSLETTER_OPT_OUT,
     description: `Finds the address of each opt-out from the newsletter (${ids.length > 0 ? `email type ${ids.join(", ")}` : "no id is set"}).`,
-    propertyNames: ids.map((id) => `${OPT_OUT_PROPERTY}_${id}`),
+    propertyNames: newsletterProperties(settings),
     takes: (emailType) => ids.includes(emailType),
   });
 }

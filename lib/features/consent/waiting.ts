@@ -2,12 +2,12 @@ import { sql } from "drizzle-orm";
 import type { Queryable } from "@/db/client";
 import { arrayOf, milliseconds } from "@/db/fragments";
 import { addressLookups } from "@/db/schema/consent";
-import { erasures } from "@/db/schema/privacy";
 import type { Context, Finding } from "@/lib/features/feature";
 import { OBJECT_TYPES } from "@/lib/hubspot/object-types";
 import { HOUR_MS } from "@/lib/platform/durations";
 import type { Queue } from "@/lib/queue/queue";
 import { countPending, growingWaits, inPortal } from "@/lib/queue/queue";
+import { hasErasure } from "@/lib/store/erased";
 import type { Contact } from "./opt-out";
 
 export const NEWSLETTER_OPT_OUT = "newsletter-opt-out";
@@ -25,9 +25,9 @@ export const lookupQueue: Queue = {
 };
 
 /** The condition that a look-up is for an erased contact. */
-export const isOfErased = sql<boolean>`exists (
-  select from ${erasures} as erased where (erased.object_id, erased.portal_id, erased.object_type)
-    = (address_lookups.contact_id, address_lookups.portal_id, ${OBJECT_TYPES.contact}))`;
+export const isOfErased = sql<boolean>`${hasErasure(
+  sql`address_lookups.contact_id, address_lookups.portal_id, ${OBJECT_TYPES.contact}`,
+)}`;
 
 /** How many contacts opted out over `olderThanMs` ago, and still have no address. */
 export function countWaitingOptOuts(db: Queryable, olderThanMs = 0, portalId?: string): Promise<number> {

@@ -34,6 +34,9 @@ export async function planReads(context: Context, portalIds: string[]): Promise<
     .where(and(inArray(definitionReads.id, spare), isNull(definitionReads.claim), sql`due_at <= now()`));
 }
 
+/** The condition that a sighting is of a type that HubSpot's CRM API can be asked about. */
+export const isOfCrmType = sql`kind <> 'unsupported' and object_type <> ${OBJECT_TYPES.conversation}`;
+
 type SeenType = { type: string; linked: boolean };
 
 async function listSeenTypes({ db }: Context, portalIds: string[]): Promise<Map<string, SeenType[]>> {
@@ -41,7 +44,7 @@ async function listSeenTypes({ db }: Context, portalIds: string[]): Promise<Map<
   const rows = await db.execute<{ portal_id: string; types: SeenType[] }>(sql`
     select portal_id, json_agg(json_build_object('type', type, 'linked', linked) order by type) as types from (
       select portal_id, object_type as type, kind = 'associationChange' as linked from ${sightings}
-      where ${isAmong} and kind <> 'unsupported' and object_type <> ${OBJECT_TYPES.conversation}
+      where ${isAmong} and ${isOfCrmType}
       union select portal_id, object_type, false from ${syncCoverage} where ${isAmong}) as seen
     group by portal_id`);
   return new Map(rows.map((row) => [row.portal_id, row.types]));

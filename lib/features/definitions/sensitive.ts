@@ -1,6 +1,6 @@
 import { sql } from "drizzle-orm";
 import type { Queryable } from "@/db/client";
-import { arrayOf, rowsOf } from "@/db/fragments";
+import { rowsOf } from "@/db/fragments";
 import { definitions } from "@/db/schema/definitions";
 import type { batches } from "@/db/schema/intake";
 import type { Context } from "@/lib/features/feature";
@@ -18,7 +18,7 @@ import { groupBy } from "@/lib/platform/lists";
 import type { Transaction } from "@/lib/platform/platform";
 import { hastenChore } from "@/lib/queue/job";
 import type { Body, Replace } from "@/lib/store/bodies";
-import { groupsOfBatches, lockBodies, rewrite, rewriteBodies } from "@/lib/store/bodies";
+import { batchesWithIds, lockBodies, rewrite, rewriteBodies } from "@/lib/store/bodies";
 import { lockMirror } from "@/lib/store/locks";
 import { batchIdOf, itemId } from "@/lib/store/notification";
 import type { Item, ReadBatch } from "@/lib/store/read-batch";
@@ -99,7 +99,7 @@ export async function emptyBodies(tx: Transaction, { features }: Context, itemId
   const batchIds = [...new Set(itemIds.map(batchIdOf))];
   const guarded = await loadGuarded(tx);
   await lockBodies(tx, batchIds);
-  for await (const rows of groupsOfBatches(tx, sql`id = any(${arrayOf(batchIds, "bigint")})`)) {
+  for await (const rows of batchesWithIds(tx, batchIds)) {
     const { bodies, replace } = findRevealing(rows, guarded);
     if (bodies.length === 0) continue;
     await rewriteBodies(tx, bodies, replace);

@@ -7,7 +7,7 @@ import { isObject, splitBody } from "@/lib/hubspot/payloads/body";
 import { namedPortals } from "@/lib/hubspot/payloads/named-portals";
 import type { Transaction } from "@/lib/platform/platform";
 import type { Body } from "@/lib/store/bodies";
-import { groupsOfBatches, lockBodies, rewriteBodies, spansOf } from "@/lib/store/bodies";
+import { batchesWithIds, lockBodies, rewriteBodies, spansOf } from "@/lib/store/bodies";
 import { itemId } from "@/lib/store/notification";
 import { isPurgedItem, PURGED_ITEM } from "@/lib/store/read-batch";
 
@@ -23,7 +23,7 @@ export async function dropItems(
 ): Promise<number[]> {
   const changed: number[] = [];
   await lockBodies(tx, batchIds);
-  for await (const rows of groupsOfBatches(tx, sql`id = any(${arrayOf(batchIds, "bigint")})`)) {
+  for await (const rows of batchesWithIds(tx, batchIds)) {
     const bodies = rows.map((row) => findItems(row, portalIds)).filter(({ items }) => items.length > 0);
     if (bodies.length === 0) continue;
     const itemIds = bodies.flatMap(({ items }) => items.map(({ id }) => id));

@@ -1,5 +1,5 @@
 import type { rejectionReasons } from "@/db/schema/intake";
-import { matchesV3, SIGNATURE_HEADER, TIMESTAMP_HEADER } from "@/lib/hubspot/signature";
+import { matchesV3, SIGNATURE_HEADER, TIMESTAMP_HEADER, TOLERANCE_MS } from "@/lib/hubspot/signature";
 import type { Incoming } from "@/lib/platform/read-body";
 import { declaresMore, LARGEST_BODY } from "@/lib/platform/read-body";
 import type { Settings } from "@/lib/platform/settings";
@@ -8,7 +8,6 @@ export const WEBHOOK_PATH = "/api/webhooks/hubspot";
 
 export type RejectionReason = (typeof rejectionReasons)[number];
 
-const TOLERANCE_MS = 5 * 60_000;
 /** A request with the wrong time is refused either way. Up to this size it is read, to tell a wrong clock from a forgery. */
 const LARGEST_UNTIMELY_BODY = 2 ** 20;
 

@@ -4,14 +4,13 @@ import { erasures } from "@/db/schema/privacy";
 import type { Context, Erasure } from "@/lib/features/feature";
 import { tableRulesOf } from "@/lib/features/feature";
 import type { RecordKey } from "@/lib/hubspot/payloads/change";
-import { summarize } from "@/lib/platform/errors";
 import { transact } from "@/lib/platform/platform";
 import { workOn } from "@/lib/queue/claim";
 import type { Job } from "@/lib/queue/job";
 import type { Claim } from "@/lib/queue/queue";
 import { onlyLane } from "@/lib/queue/queue";
 import type { Verdict } from "@/lib/queue/settle";
-import { isolate, settle } from "@/lib/queue/settle";
+import { failRow, isolate, settle } from "@/lib/queue/settle";
 import { erasureQueue } from "@/lib/store/erased";
 import type { Erasing } from "@/lib/store/locks";
 import { lockForErasure } from "@/lib/store/locks";
@@ -42,10 +41,7 @@ export const erasuresJob: Job<Context> = {
         await isolate(
           list,
           (part) => erase(context, claim, part),
-          ({ id }, error) => {
-            context.log.error({ erasureId: id, error }, "erasure failed");
-            return settle(context.db, claim, [[id, { outcome: "failed", error: summarize(error) }]]);
-          },
+          ({ id }, error) => failRow(context, claim, id, error),
         );
       }
     }),

@@ -5,8 +5,8 @@ import { isListed } from "@/lib/config/config";
 import { addAlert } from "@/lib/features/alerts/episodes";
 import type { Context } from "@/lib/features/feature";
 import { logRepairs } from "@/lib/features/intake/ingest";
-import type { Change, RecordKey } from "@/lib/hubspot/payloads/change";
-import { ERASURE } from "@/lib/hubspot/payloads/change";
+import type { RecordKey } from "@/lib/hubspot/payloads/change";
+import { ERASURE, ownChange } from "@/lib/hubspot/payloads/change";
 import { audit } from "@/lib/platform/audit";
 import { groupBy } from "@/lib/platform/lists";
 import type { Transaction } from "@/lib/platform/platform";
@@ -24,13 +24,13 @@ import type { Mirrored } from "@/lib/store/write-changes";
  */
 export async function markErased(tx: Erasing, context: Context, records: readonly RecordKey[]): Promise<void> {
   await reopen(tx, erasureQueue, sql`id in (select id from ${recordRows(records)} join ${erasures} using (${KEY}))`);
-  const said = { occurredAt: new Date(), changeSource: ERASURE, sourceId: null, attemptNumber: 0 };
+  const now = Date.now();
   const fresh = await notErased(tx, records);
   const listed = fresh.filter(({ portalId }) => isListed(context.config, portalId));
   await logRepairs(
     tx,
     context,
-    listed.map((key): Change => ({ ...key, ...said, kind: "privacyDeletion" })),
+    listed.map((key) => ownChange(key, now, ERASURE, { kind: "privacyDeletion" })),
   );
   await markUnlisted(
     tx,

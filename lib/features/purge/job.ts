@@ -2,14 +2,13 @@ import { eq, inArray, sql } from "drizzle-orm";
 import { purges } from "@/db/schema/purge";
 import type { Context } from "@/lib/features/feature";
 import { DAY_MS, HOUR_MS } from "@/lib/platform/durations";
-import { summarize } from "@/lib/platform/errors";
 import { transact } from "@/lib/platform/platform";
 import { workOn } from "@/lib/queue/claim";
 import type { Job } from "@/lib/queue/job";
 import type { Claim, ListedQueue } from "@/lib/queue/queue";
 import { growingWaits, onlyLane } from "@/lib/queue/queue";
 import type { Verdict } from "@/lib/queue/settle";
-import { settle, throwIfInterrupted } from "@/lib/queue/settle";
+import { failRow, settle } from "@/lib/queue/settle";
 import { addToPurgedList } from "./purged-list";
 import type { PurgeStage, PurgeStep } from "./stages";
 import { phasesOf } from "./stages";
@@ -33,11 +32,7 @@ export const purgesJob: Job<Context> = {
   run: (context) =>
     workOn(context.db, purgeQueue, { limit: 1 }, async (claim) => {
       for (const purge of await context.db.select().from(purges).where(inArray(purges.id, claim.ids))) {
-        await takeStep(context, claim, purge).catch((error: unknown) => {
-          throwIfInterrupted(error);
-          context.log.error({ portalId: purge.portalId, stage: purge.stage, error }, "purge failed");
-          return settle(context.db, claim, [[purge.id, { outcome: "failed", error: summarize(error) }]]);
-        });
+        await takeStep(context, claim, purge).catch((error) => failRow(context, claim, purge.id, error));
       }
     }),
 };

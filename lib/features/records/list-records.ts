@@ -11,7 +11,7 @@ import type { RecordKey } from "@/lib/hubspot/payloads/change";
 import { type Page, pageQueryWith } from "@/lib/platform/page";
 import { storable } from "@/lib/platform/storable";
 import { getRecordsThatFit, type MirrorRecord } from "@/lib/store/get-record";
-import { KEY } from "@/lib/store/record-keys";
+import { mirroredStatus } from "@/lib/store/record-keys";
 
 const MOST_CONDITIONS = 20;
 
@@ -143,13 +143,11 @@ async function searchStride(
   stride: Stride,
   most: number,
 ): Promise<{ ids: string[]; lastId?: string }> {
-  const isActive = sql`(
-    select status = 'active' from ratchet.record_states
-    where (${KEY}) = (candidate.object_id, ${type.portalId}, ${type.objectType}))`;
+  const status = mirroredStatus(sql`candidate.object_id, ${type.portalId}, ${type.objectType}`);
   const rows = await db.execute<{ id: string; matches: boolean; last: boolean }>(sql`
     select * from (
       select object_id as id, row_number() over () = ${stride.size} as last,
-        case when ${and(...where.map(holds)) ?? sql`true`} then ${isActive} end as matches
+        case when ${and(...where.map(holds)) ?? sql`true`} then ${status} = 'active' end as matches
       from (${candidatesIn(stride, type)}) as candidate) as judged
     where matches or last limit ${most}`);
   return { ids: rows.filter(({ matches }) => matches).map(({ id }) => id), lastId: rows.find(({ last }) => last)?.id };

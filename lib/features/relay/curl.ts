@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { Context } from "@/lib/features/feature";
+import { TOLERANCE_MS } from "@/lib/hubspot/signature";
 import type { Actor } from "@/lib/platform/actor";
 import { audit } from "@/lib/platform/audit";
 import { RatchetError } from "@/lib/platform/errors";
@@ -11,9 +12,6 @@ import { lockEndpoint } from "./get-endpoints";
 import { labelOf } from "./names";
 import { sign } from "./send";
 import { NOTHING_LEFT, sendableReader } from "./sendable";
-
-/** How old a timestamp may be for the Standard Webhooks libraries, and for HubSpot's. */
-const ACCEPTED_FOR_MS = 5 * 60_000;
 
 export const curlRequestSchema = z.object({
   url: destinationSchema.optional().describe("Where the command posts, if not to the endpoint. Ratchet never calls it"),
@@ -51,7 +49,7 @@ export async function copyAsCurl(
   ];
   const subject = `Delivery ${id} to endpoint ${labelOf(endpoint)}, signed for ${new URL(url).host}`;
   await audit(db, actor, "Copied a delivery as a curl command", subject);
-  return { command: lines.join(" \\\n  "), validUntil: new Date(Date.now() + ACCEPTED_FOR_MS), needsAuthorization };
+  return { command: lines.join(" \\\n  "), validUntil: new Date(Date.now() + TOLERANCE_MS), needsAuthorization };
 }
 
 /** JSON leaves some control characters as they are, and a terminal would act on them: DEL can rub out a quote. */

@@ -8,7 +8,7 @@ import { type Actor, may } from "@/lib/platform/actor";
 import { noSuch } from "@/lib/platform/errors";
 import { canUnseal } from "@/lib/platform/secrets";
 import type { Settings } from "@/lib/platform/settings";
-import { inPortal, isPending } from "@/lib/queue/queue";
+import { inPortal, isOutOfRetries, isPending } from "@/lib/queue/queue";
 import { deliveryQueue } from "./deliveries";
 import type { Endpoint } from "./endpoint-schema";
 import { withoutPath } from "./names";
@@ -59,7 +59,7 @@ async function selectEndpoints(
       sender: { dueAt: senders.dueAt, claim: senders.claim },
       gone: sql<boolean>`exists (select from ${episodes} where ${isEpisode("endpoint-gone", sql`${endpoints.id}::text`)})`,
       backlog: sql<number>`(select count(*)::int from ${its} and ${isPending()})`,
-      failed: sql<number>`(select count(*)::int from ${its} and failures > 0 and status = 'failed')`,
+      failed: sql<number>`(select count(*)::int from ${its} and ${isOutOfRetries})`,
       latencyMs: sql<number | null>`(
         select percentile_disc(0.5) within group (order by (attempts -> -1 -> 'detail' ->> 'ms')::int)
         from (select attempts from ${its} and attempts <> '[]' order by id desc limit 100) as latest)`,

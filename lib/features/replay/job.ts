@@ -1,14 +1,13 @@
 import { eq } from "drizzle-orm";
 import { replays } from "@/db/schema/replay";
 import type { Context } from "@/lib/features/feature";
-import { summarize } from "@/lib/platform/errors";
 import { transact } from "@/lib/platform/platform";
 import { workOn } from "@/lib/queue/claim";
 import type { Job } from "@/lib/queue/job";
 import type { Claim } from "@/lib/queue/queue";
 import { onlyLane, waitSince } from "@/lib/queue/queue";
 import type { Verdict } from "@/lib/queue/settle";
-import { isolate, settle } from "@/lib/queue/settle";
+import { failRow, settle } from "@/lib/queue/settle";
 import { planOf } from "./plan";
 import { lockReplay, progressOf, replayQueue, type StoredReplay } from "./progress";
 import { requestSchema } from "./request";
@@ -25,18 +24,11 @@ export const replaysJob: Job<Context> = {
   concurrency: 1,
   lanes: ({ db }) => onlyLane(db, replayQueue),
   run: (context) =>
-    workOn(context.db, replayQueue, { limit: 1 }, (claim) =>
-      isolate(
-        claim.ids,
-        async (ids) => {
-          for (const id of ids) await advanceReplay(context, claim, id);
-        },
-        (id, error) => {
-          context.log.error({ replayId: id, error }, "replay interrupted");
-          return settle(context.db, claim, [[id, { outcome: "failed", error: summarize(error) }]]);
-        },
-      ),
-    ),
+    workOn(context.db, replayQueue, { limit: 1 }, async (claim) => {
+      for (const id of claim.ids) {
+        await advanceReplay(context, claim, id).catch((error) => failRow(context, claim, id, error));
+      }
+    }),
 };
 
 /** Sees how far the work has got, and queues the next chunk if there is room. */

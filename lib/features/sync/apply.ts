@@ -11,7 +11,6 @@ import type { Change } from "@/lib/hubspot/payloads/change";
 import type { HubSpotRecord } from "@/lib/hubspot/replies";
 import type { Transaction } from "@/lib/platform/platform";
 import { transact } from "@/lib/platform/platform";
-import { reopened } from "@/lib/queue/queue";
 import { addHistory } from "@/lib/store/history";
 import type { Holding } from "@/lib/store/locks";
 import { lockUnpurged } from "@/lib/store/locks";
@@ -26,7 +25,7 @@ import {
 } from "./differences";
 import { loadMirrorSide } from "./mirror-side";
 import { deleteMissing } from "./missing";
-import { refreshQueue } from "./queues";
+import { queueRefreshes } from "./queues";
 import type { Snapshot } from "./read";
 import { bearsOnConsent, CUT_OFF_MS, changeFrom } from "./read";
 
@@ -142,13 +141,11 @@ async function refreshLater(tx: Transaction, { portalId, plan }: Snapshot, times
     id: ["bigint", ([id]) => id],
     due: ["bigint", ([, at]) => Math.ceil(at) + CUT_OFF_MS + 1000],
   });
-  await tx.execute(sql`
-    insert into ${refreshes} (object_id, portal_id, object_type) select id, ${portalId}, ${plan.objectType} from ${given}
-    on conflict (object_id, portal_id, object_type) do update set ${reopened(true)}`);
+  const keys = [...times.keys()].map((objectId) => ({ portalId, objectType: plan.objectType, objectId }));
+  await queueRefreshes(tx, keys, true);
   await tx.execute(sql`
     update ${refreshes} set due_at = ${fromEpochMs(sql`given.due`)} from ${given}
     where (object_id, portal_id, object_type) = (given.id, ${portalId}, ${plan.objectType})`);
-  tx.wake(refreshQueue.name);
 }
 
 /**

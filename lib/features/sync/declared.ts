@@ -2,7 +2,7 @@ import { hash } from "node:crypto";
 import type { Plan } from "@/db/schema/sync";
 import type { Config } from "@/lib/config/config";
 import { declarationOf } from "@/lib/config/config";
-import { emailTypeOf, OPT_OUT_PROPERTY } from "@/lib/features/consent/opt-out";
+import { emailTypeOf, newsletterProperties, OPT_OUT_PROPERTY } from "@/lib/features/consent/opt-out";
 import type { Definitions } from "@/lib/features/definitions/definitions";
 import type { Context } from "@/lib/features/feature";
 import { OBJECT_TYPES, typeInWords } from "@/lib/hubspot/object-types";
@@ -32,8 +32,7 @@ export function declaredParts(context: Context, objectType: string, defined: Def
 
 export function optOutProperties({ settings }: Context, objectType: string, { open }: Definitions): string[] {
   if (objectType !== OBJECT_TYPES.contact) return [];
-  const newsletters = settings.HUBSPOT_NEWSLETTER_SUBSCRIPTION_TYPE_ID.map((id) => `${OPT_OUT_PROPERTY}_${id}`);
-  return [OPT_OUT_PROPERTY, ...newsletters, ...open.keys()].filter(emailTypeOf);
+  return [OPT_OUT_PROPERTY, ...newsletterProperties(settings), ...open.keys()].filter(emailTypeOf);
 }
 
 /** Words for the declared properties that may not be read, if there are any. */

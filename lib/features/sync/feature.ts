@@ -16,7 +16,8 @@ import type { Erasing } from "@/lib/store/locks";
 import { KEY, recordRows } from "@/lib/store/record-keys";
 import { syncsJob } from "./job";
 import { pollsJob } from "./poll";
-import { queueRefreshes, refreshesJob } from "./refresh";
+import { queueRefreshes } from "./queues";
+import { refreshesJob } from "./refresh";
 import { schedulesJob } from "./schedule";
 import { dropEndedWorkLists } from "./work-list";
 

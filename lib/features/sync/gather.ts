@@ -9,7 +9,7 @@ import { typeInWords } from "@/lib/hubspot/object-types";
 import { REPAIR } from "@/lib/hubspot/payloads/change";
 import type { HubSpot } from "@/lib/hubspot/reads";
 import { plural } from "@/lib/platform/words";
-import { mirroredStatus } from "./mirror-side";
+import { mirroredStatus } from "@/lib/store/record-keys";
 import { isCheaperWithHistory, isRecent, readLivePage, type Snapshot } from "./read";
 import type { RecordStage } from "./work-list";
 
@@ -86,7 +86,7 @@ const deletedInHubSpot: Source = async ({ hubspot, plan, after }) => {
     id: ["bigint", ({ id }) => id],
     recent: ["boolean", ({ archivedAt }) => (archivedAt?.getTime() ?? 0) >= plan.since],
   });
-  const status = mirroredStatus(hubspot.portalId, sql`${plan.objectType}`, sql`given.id`);
+  const status = mirroredStatus(sql`given.id, ${hubspot.portalId}, ${plan.objectType}`);
   const wanted = sql`(recent or ${status} = any(${arrayOf(plan.full ? ["active", "deleted"] : ["active"], "text")}))`;
   return {
     found: sql`select id, case when ${wanted} then 'values' else 'done' end from ${given}`,

@@ -4,6 +4,7 @@ import { rowsOf, toEpochMs } from "@/db/fragments";
 import { associations, deletions, merges, records as mirrorRecords, properties } from "@/db/schema/mirror";
 import { notifications } from "@/db/schema/notifications";
 import type { MirrorRecord } from "@/lib/store/get-record";
+import { mirroredStatus } from "@/lib/store/record-keys";
 import type { Snapshot } from "./read";
 
 type Status = MirrorRecord["status"];
@@ -51,12 +52,6 @@ export interface MirrorSide {
   goneEnds: Set<string>;
 }
 
-export function mirroredStatus(portalId: string, objectType: SQL, objectId: SQL): SQL {
-  return sql`(
-    select status from ratchet.record_states as state
-    where (state.object_id, state.portal_id, state.object_type) = (${objectId}, ${portalId}, ${objectType}))`;
-}
-
 export async function loadMirrorSide(db: Queryable, snapshot: Snapshot): Promise<MirrorSide> {
   const { portalId, plan, records, absentIds, linked } = snapshot;
   const ids = [
@@ -68,7 +63,7 @@ export async function loadMirrorSide(db: Queryable, snapshot: Snapshot): Promise
   const at = toEpochMs("occurred_at");
 
   const mirrored = await db.execute<Omit<MirroredRecord, "values"> & { values: Record<string, MirroredValue> }>(sql`
-    select given.id, ${mirroredStatus(portalId, sql`${plan.objectType}`, sql`given.id`)} as status,
+    select given.id, ${mirroredStatus(sql`given.id, ${portalId}, ${plan.objectType}`)} as status,
       (select count(*) > 0 from ${merges} where ${own}) as merged,
       (select count(*) > 0 from ${mirrorRecords} where ${own} and ${records.length > 0} and properties = '{}'
         and not exists (select from ${notifications} where ${own} and kind <> 'associationChange')) as "isLinkEnd",
@@ -78,7 +73,7 @@ export async function loadMirrorSide(db: Queryable, snapshot: Snapshot): Promise
         from ${properties} where ${own} and ${records.length + absentIds.length > 0}) as values,
       (select coalesce(json_agg(json_build_object(
           'toType', to_type, 'toId', to_id::text, 'associationType', association_type, 'removed', removed, 'at', ${at},
-          'fromHere', forward, 'toStatus', ${mirroredStatus(portalId, sql`to_type`, sql`to_id`)})), '[]')
+          'fromHere', forward, 'toStatus', ${mirroredStatus(sql`to_id, ${portalId}, to_type`)})), '[]')
         from (
           select to_object_type, to_object_id, association_type, removed, occurred_at, forward from ${associations}
           where ${own}
@@ -93,7 +88,7 @@ export async function loadMirrorSide(db: Queryable, snapshot: Snapshot): Promise
   );
   const gone = await db.execute<{ key: string }>(sql`
     select type || '/' || id as key from ${rowsOf(ends, { type: ["text", ({ type }) => type], id: ["bigint", ({ id }) => id] })}
-    where ${mirroredStatus(portalId, sql`given.type`, sql`given.id`)} in ('merged', 'erased')`);
+    where ${mirroredStatus(sql`given.id, ${portalId}, given.type`)} in ('merged', 'erased')`);
 
   return {
     records: new Map(mirrored.map((row) => [row.id, { ...row, values: new Map(Object.entries(row.values)) }])),

@@ -1,8 +1,10 @@
 import { sql } from "drizzle-orm";
 import { refreshes, syncs } from "@/db/schema/sync";
+import type { RecordKey } from "@/lib/hubspot/payloads/change";
 import { HOUR_MS } from "@/lib/platform/durations";
-import { growingWaits, type ListedQueue, type Queue } from "@/lib/queue/queue";
-import { RECORD_PATH } from "@/lib/store/record-keys";
+import type { Transaction } from "@/lib/platform/platform";
+import { growingWaits, type ListedQueue, type Queue, reopened } from "@/lib/queue/queue";
+import { KEY, RECORD_PATH, recordRows } from "@/lib/store/record-keys";
 
 const retryWaits = growingWaits({ first: 1000, factor: 2, longest: 600_000, total: 3 * HOUR_MS });
 
@@ -28,3 +30,14 @@ export const refreshQueue: ListedQueue = {
   table: refreshes,
   retryWaits,
 };
+
+export async function queueRefreshes(
+  tx: Transaction,
+  records: readonly RecordKey[],
+  background = false,
+): Promise<void> {
+  if (records.length === 0) return;
+  await tx.execute(sql`
+    insert into ${refreshes} (${KEY}) select * from ${recordRows(records)} on conflict (${KEY}) do update set ${reopened(background)}`);
+  tx.wake(refreshQueue.name);
+}

@@ -6,7 +6,7 @@ import { REFUSALS } from "@/lib/hubspot/definitions";
 import { tolerating } from "@/lib/hubspot/faults";
 import { OBJECT_TYPES, typeInWords } from "@/lib/hubspot/object-types";
 import type { Change, Particulars } from "@/lib/hubspot/payloads/change";
-import { REPAIR } from "@/lib/hubspot/payloads/change";
+import { ownChange, REPAIR } from "@/lib/hubspot/payloads/change";
 import { fitsInList, type HubSpot, type ReadOptions, type RecordPage } from "@/lib/hubspot/reads";
 import type { HubSpotLink, HubSpotRecord } from "@/lib/hubspot/replies";
 import { HOUR_MS } from "@/lib/platform/durations";
@@ -182,16 +182,5 @@ export function changeFrom(
   at: number,
   particulars: Particulars,
 ): Change {
-  const { objectType } = plan;
-  const occurredAt = new Date(at);
-  return {
-    portalId,
-    objectType,
-    objectId,
-    occurredAt,
-    changeSource: REPAIR,
-    sourceId: null,
-    attemptNumber: 0,
-    ...particulars,
-  };
+  return ownChange({ portalId, objectType: plan.objectType, objectId }, at, REPAIR, particulars);
 }

@@ -1,4 +1,4 @@
-import { eq, inArray, sql } from "drizzle-orm";
+import { eq, inArray } from "drizzle-orm";
 import { refreshes } from "@/db/schema/sync";
 import type { Context } from "@/lib/features/feature";
 import { listConnectedPortals, requireHubSpot } from "@/lib/hubspot/gateway";
@@ -9,14 +9,12 @@ import type { Actor } from "@/lib/platform/actor";
 import { audit } from "@/lib/platform/audit";
 import { RatchetError } from "@/lib/platform/errors";
 import { groupBy } from "@/lib/platform/lists";
-import type { Transaction } from "@/lib/platform/platform";
 import { workOn } from "@/lib/queue/claim";
 import type { Job } from "@/lib/queue/job";
 import type { Claim } from "@/lib/queue/queue";
-import { pendingLanes, reopened } from "@/lib/queue/queue";
+import { pendingLanes } from "@/lib/queue/queue";
 import type { Verdict } from "@/lib/queue/settle";
 import { all, settle } from "@/lib/queue/settle";
-import { KEY, recordRows } from "@/lib/store/record-keys";
 import { applySnapshot } from "./apply";
 import { settleFault } from "./job";
 import { planRecords } from "./plan";
@@ -84,11 +82,4 @@ async function refresh(
 
 async function read(context: Context, hubspot: HubSpot, objectType: string, ids: string[]): Promise<Snapshot> {
   return readWhole(context, hubspot, await planRecords(context, hubspot, objectType, { ids }), ids);
-}
-
-export async function queueRefreshes(tx: Transaction, records: readonly RecordKey[]): Promise<void> {
-  if (records.length === 0) return;
-  await tx.execute(sql`
-    insert into ${refreshes} (${KEY}) select * from ${recordRows(records)} on conflict (${KEY}) do update set ${reopened(false)}`);
-  tx.wake(refreshQueue.name);
 }

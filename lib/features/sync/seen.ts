@@ -4,7 +4,7 @@ import { arrayOf } from "@/db/fragments";
 import { associations, merges } from "@/db/schema/mirror";
 import { sightings } from "@/db/schema/notifications";
 import { syncCoverage } from "@/db/schema/sync";
-import { OBJECT_TYPES } from "@/lib/hubspot/object-types";
+import { isOfCrmType } from "@/lib/features/definitions/plan-reads";
 import type { Particulars } from "@/lib/hubspot/payloads/change";
 
 // What the mirror has seen of a portal, which a sync reads beside what is declared, unless it is told otherwise.
@@ -15,7 +15,7 @@ export function seenTypes(db: Queryable, portalId: string): Promise<string[]> {
     db,
     sql`
       select object_type from ${sightings}
-      where portal_id = ${portalId} and kind <> 'unsupported' and object_type <> ${OBJECT_TYPES.conversation}
+      where portal_id = ${portalId} and ${isOfCrmType}
       union select object_type from ${syncCoverage} where portal_id = ${portalId} and not declared`,
   );
 }

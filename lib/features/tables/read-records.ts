@@ -3,6 +3,7 @@ import type { Queryable } from "@/db/client";
 import { records } from "@/db/schema/mirror";
 import { OBJECT_TYPES } from "@/lib/hubspot/object-types";
 import { alongChanges } from "@/lib/store/changes";
+import { mirroredStatus } from "@/lib/store/record-keys";
 import type { Layout } from "./layout";
 import type { SourceRecord } from "./row";
 
@@ -36,8 +37,7 @@ export function readRecords(
   const inOrder = sql`order by change_number ${sql.raw(order)}`;
   const page = sql`
     select object_id as id, change_number as "changeNumber", properties,
-      (select status from ratchet.record_states
-        where (object_id, portal_id, object_type) = (page.object_id, page.portal_id, page.object_type)),
+      ${mirroredStatus(sql`page.object_id, page.portal_id, page.object_type`)},
       ${layout.hasPrimaryCompany ? primaryCompany : sql`null`} as "primaryCompanyId"
     from (
       select *, sum(pg_column_size(properties)) over (${inOrder}) - pg_column_size(properties) as bytes_ahead

@@ -1,6 +1,7 @@
 import type { Context } from "@/lib/features/feature";
 import { loadSilently } from "@/lib/features/intake/ingest";
 import type { Change } from "@/lib/hubspot/payloads/change";
+import { ownChange } from "@/lib/hubspot/payloads/change";
 import type { HubSpot } from "@/lib/hubspot/reads";
 import type { HubSpotRecord } from "@/lib/hubspot/replies";
 import { updateRecords } from "@/lib/hubspot/writes";
@@ -105,17 +106,11 @@ async function keep(
 }
 
 function changeOf(value: WriteValue, at: number): Change {
-  const { portalId, objectType, objectId, name: propertyName } = value;
-  const origin = { occurredAt: new Date(at), changeSource: null, sourceId: null, attemptNumber: 0 };
-  return {
-    portalId,
-    objectType,
-    objectId,
-    ...origin,
+  return ownChange(value, at, null, {
     kind: "propertyChange",
-    propertyName,
+    propertyName: value.name,
     propertyValue: asMirrored(value),
-  };
+  });
 }
 
 /** A record's values stay together until it is alone, since some are valid only together: a pipeline and its stage. */

@@ -53,3 +53,18 @@ export type Change = RecordKey & {
   sourceId: string | null;
   attemptNumber: number;
 } & Particulars;
+
+/** A change that no webhook reported. */
+export function ownChange(key: RecordKey, at: number, changeSource: string | null, said: Particulars): Change {
+  const { portalId, objectType, objectId } = key;
+  return {
+    portalId,
+    objectType,
+    objectId,
+    occurredAt: new Date(at),
+    changeSource,
+    sourceId: null,
+    attemptNumber: 0,
+    ...said,
+  };
+}
