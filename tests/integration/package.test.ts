@@ -52,7 +52,8 @@ test("the tarball, installed elsewhere, runs the user's processors and serves th
 }, async () => {
   const cwd = newFolder();
   const [{ filename, files }] = JSON.parse((await npm(["pack", "--json", `--pack-destination=${cwd}`])).stdout);
-  const unwanted = /^tests\/|\.next\/cache|static\/.*\.map$|(^|\/)\.env$|^\.ratchet|secrets\.json/;
+  // The Docker image is built without the tests, so not even the types may be made from one.
+  const unwanted = /^(dist\/types\/)?tests\/|\.next\/cache|static\/.*\.map$|(^|\/)\.env$|^\.ratchet|secrets\.json/;
   expect(files.map(({ path }) => path).filter((path) => unwanted.test(path))).toEqual([]);
   expect(files.map(({ path }) => path).join()).toMatch(/\.next\/server\/chunks\/[^,]+\.map.*dist\/ratchet\.js\.map/);
 
