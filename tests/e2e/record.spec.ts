@@ -57,6 +57,7 @@ test("a contact is never green while its opt-out is failing or unread", async ({
     for (const path of [`/opt-outs?email=p${id}@example.test`, contactPath(id)]) {
       await page.goto(path);
       await expect(page.locator(".badge", { hasText: /opt|known/i }), path).toHaveText([badge]);
+      await expect(page.getByText("so it counts as an opt-out")).toHaveCount(badge === "May have opted out" ? 1 : 0);
     }
   }
   await expectConsent(1, "Opted out");

@@ -16,7 +16,7 @@ import { hubspotIdSchema } from "@/lib/hubspot/ids";
 import { When } from "../notifications/parts";
 import { LeftOutNotice } from "../records/left-out-notice";
 import { lift } from "./actions";
-import { ConsentBadge, statusInWords } from "./consent-badge";
+import { ConsentBadge, DoubtNote, statusInWords } from "./consent-badge";
 
 const questionSchema = z.object({
   portalId: hubspotIdSchema,
@@ -71,6 +71,9 @@ export async function Answer({ context, isAdmin, given }: Viewer & { given: Sear
         ]}
         empty={<p className="p-4 text-muted">Ratchet knows of no opt-out at this address.</p>}
       />
+      <DoubtNote optOuts={optOuts} className="border-t p-4">
+        {isAdmin ? "lift it" : "an admin can lift it here"}
+      </DoubtNote>
     </Card>
   ));
   return (

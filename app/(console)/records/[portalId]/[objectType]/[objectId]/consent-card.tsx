@@ -1,7 +1,9 @@
 import type { ReactNode } from "react";
-import { ConsentBadge, statusInWords } from "@/app/(console)/opt-outs/consent-badge";
+import { ConsentBadge, DoubtNote, statusInWords } from "@/app/(console)/opt-outs/consent-badge";
 import { refusal } from "@/app/(console)/refusal";
+import { hrefOf } from "@/app/query";
 import { Card } from "@/app/ui/card";
+import { Link } from "@/app/ui/link";
 import { Time } from "@/app/ui/time";
 import { emailTypeNamer } from "@/lib/features/consent/email-types";
 import { type Consent, getContactConsent } from "@/lib/features/consent/get-consent";
@@ -64,6 +66,9 @@ export async function ConsentCard({ context, record, leftOut }: ConsentCardProps
                 </p>
               )}
               {optOuts.map(word)}
+              <DoubtNote optOuts={optOuts} className="mt-2 text-xs">
+                an admin can <Link href={hrefOf("/opt-outs", { portalId: record.portalId, email })}>lift it</Link>
+              </DoubtNote>
             </li>
           );
         })}
