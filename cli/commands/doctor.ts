@@ -12,12 +12,20 @@ import {
 } from "../doctor/hubspot-checks";
 import { checkPortals } from "../doctor/portal-checks";
 import { checkNames, checkProcessors } from "../doctor/project-checks";
-import { checkInngest, checkJobs, checkPublicUrl, checkServer, checkSignOn } from "../doctor/server-checks";
+import {
+  checkInngest,
+  checkJobs,
+  checkPublicUrl,
+  checkSecret,
+  checkServer,
+  checkSignOn,
+} from "../doctor/server-checks";
 
 const CHECKS: Record<string, Check> = {
   Names: checkNames,
   Processors: checkProcessors,
   Server: checkServer,
+  Secret: checkSecret,
   Clock: checkClock,
   Token: checkToken,
   Portals: checkPortals,

@@ -3,6 +3,7 @@ import { showLoading } from "@/cli/show-loading";
 import { ensureFirstAdmin } from "@/lib/features/auth/first-admin";
 import type { Context } from "@/lib/features/feature";
 import { WEBHOOK_PATH } from "@/lib/features/intake/verify";
+import { listStoredPortals } from "@/lib/hubspot/credentials";
 import { databaseSettingOf, linkTo, usesInngest } from "@/lib/platform/settings";
 import { loadUserConfig } from "../configuration";
 import { checkNames, checkProcessors } from "../doctor/project-checks";
@@ -22,7 +23,7 @@ export async function start(): Promise<void> {
       const { status, message } = await check(server.context);
       if (status !== "ok") console.error(message);
     }
-    console.log(notice(server, await ensureFirstAdmin(server.context)));
+    console.log(await notice(server, await ensureFirstAdmin(server.context)));
     showLoading(server.context, ending.signal).catch((error: unknown) =>
       server.context.log.warn({ error }, "could not show the progress"),
     );
@@ -33,7 +34,7 @@ export async function start(): Promise<void> {
   }
 }
 
-function notice({ origin, context, psql }: RunningServer, adminLink: string | undefined): string {
+async function notice({ origin, context, psql }: RunningServer, adminLink: string | undefined): Promise<string> {
   const { settings } = context;
   const facts = table([
     ["Console", linkTo(settings, "/")],
@@ -41,21 +42,22 @@ function notice({ origin, context, psql }: RunningServer, adminLink: string | un
     ["Database", psql ?? databaseSettingOf(settings)],
     ["Jobs", usesInngest(settings) ? "Inngest" : "the local driver"],
   ]);
-  const steps = nextSteps(context, adminLink).map((step, index) => `  ${index + 1}. ${step}\n`);
+  const steps = (await nextSteps(context, adminLink)).map((step, index) => `  ${index + 1}. ${step}\n`);
   return `\nRatchet is running at ${origin}. Ctrl-C stops it.\n\n${facts}\n${steps.length > 0 ? "\nNext:\n" : ""}${steps.join("")}`;
 }
 
-function nextSteps({ settings, config }: Context, adminLink: string | undefined): string[] {
+async function nextSteps({ db, settings, config }: Context, adminLink: string | undefined): Promise<string[]> {
   const shipped = (path: string): string => relative(".", join(PACKAGE_ROOT, path));
   const { clientSecretIsGenerated, HUBSPOT_ACCESS_TOKEN: token } = settings;
+  const isConnected = Boolean(token) || (await listStoredPortals(db, "connected")).length > 0;
   return [
     config.objects.length > 0 &&
-      !token &&
+      !isConnected &&
       `To load the objects in your config, connect a portal in the console, or set HUBSPOT_ACCESS_TOKEN in .env and start again:\n     ${shipped("docs/first-day.md")}`,
     adminLink && `Make the first admin, at this one-time link:\n     ${adminLink}`,
-    // With a token the mirror is real, and no place for a sample.
+    // With credentials the mirror is real, and no place for a sample.
     clientSecretIsGenerated &&
-      !token &&
+      !isConnected &&
       `Try a batch, from another terminal in this folder:\n     npx ratchet send ${shipped("samples/late-retry.json")}`,
     clientSecretIsGenerated &&
       `Connect HubSpot's webhooks. They are refused until HUBSPOT_CLIENT_SECRET is set:\n     ${shipped("docs/webhooks.md")}`,

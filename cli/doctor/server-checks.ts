@@ -38,6 +38,15 @@ export async function checkPublicUrl(context: Context): Promise<Diagnosis> {
   return ok(`${url}${WEBHOOK_PATH} is reachable from here.`);
 }
 
+/** Its alert cannot leave the server, since the channels are among the secrets. */
+export async function checkSecret(context: Context): Promise<Diagnosis> {
+  for (const { kind, find } of context.features.flatMap((feature) => feature.watches ?? [])) {
+    const finding = kind === "secret-changed" && (await find(context));
+    if (finding) return fail(`${finding.title}. ${finding.advice}`);
+  }
+  return ok("RATCHET_SECRET opens every stored secret.");
+}
+
 export async function checkSignOn({ settings }: Context): Promise<Diagnosis> {
   const provider = providerOf(settings);
   if (!provider) return ok("Not in use: people sign in with passwords.");

@@ -187,23 +187,29 @@ test("doctor passes a sound server, and names each fault with its mend", async (
     PORT,
     DATABASE_URL: await newDatabase(),
     RATCHET_PUBLIC_URL: `http://127.0.0.1:${PORT}`,
+    RATCHET_ALLOW_PRIVATE_ENDPOINTS: "true",
   });
   const doctor = (more) => ratchet(["doctor"], { ...server.environment, ...more });
   try {
     const sound = await doctor();
     expect(sound).toEqual(success("contact.privacyDeletion"));
-    expect(sound.output).toMatch(/ok +Clock[\s\S]*ok +Token/);
+    expect(sound.output).toMatch(/ok +Secret[\s\S]*ok +Clock[\s\S]*ok +Token/);
 
     await server.post([], { secret: "another" });
+    await server.api("/endpoints", { url: `${server.origin}/nowhere` });
     const date = new Date(Date.now() - 600_000).toUTCString();
     hubspot.intercept = (path, reply) => ({
       ...(path.includes("/crm/") ? ODD_REPLIES.missingScope : reply),
       headers: { date },
     });
-    const { code, output } = await doctor({ RATCHET_PUBLIC_URL: `http://127.0.0.1:${await freePort()}` });
+    const { code, output } = await doctor({
+      RATCHET_PUBLIC_URL: `http://127.0.0.1:${await freePort()}`,
+      RATCHET_SECRET: "another".repeat(5),
+    });
     expect(code).toBe(1);
     expect(output).toMatch(/FAIL +Clock .*ahead/);
     expect(output).toMatch(/FAIL +Public URL/);
+    expect(output).toMatch(/FAIL +Secret .*no longer opens/);
     expect(output).toMatch(/FAIL +Token .*crm.objects.deals.read/);
     expect(output).toMatch(/Signatures .*HUBSPOT_CLIENT_SECRET/);
 

@@ -16,13 +16,16 @@ function newProject(files = {}) {
   return { cwd, read: (name) => readFileSync(join(cwd, name), "utf8") };
 }
 
-test("init, then start, in an empty folder: secrets stay out of git, and the token is asked for", async () => {
+test("init, then start, in an empty folder: secrets stay out of git, and credentials are asked for until given", async () => {
   const { cwd } = newProject();
   const { code, output } = await ratchet(["init"], {}, { cwd });
   expect([code, output]).toEqual([0, expect.stringMatching(/private PostgreSQL.*RATCHET_DATABASE_URL/s)]);
   expect(statSync(join(cwd, ".env")).mode & 0o777).toBe(0o600);
 
-  const server = await newServer({ DATABASE_URL: await newDatabase(), RATCHET_SECRET: undefined }, { cwd });
+  const { portal, environment } = await newHubSpot();
+  const { HUBSPOT_API_URL, HUBSPOT_ACCESS_TOKEN: accessToken } = environment;
+  const settings = { DATABASE_URL: await newDatabase(), HUBSPOT_API_URL, RATCHET_SECRET: undefined };
+  const server = await newServer(settings, { cwd });
   expect(server.output).toContain("set HUBSPOT_ACCESS_TOKEN in .env");
   expect(JSON.stringify(await server.api("/processors"))).toContain("won-deals");
   const listed = execFileSync("sh", ["-c", "git init -q && git ls-files -o --exclude-standard"], {
@@ -30,6 +33,9 @@ test("init, then start, in an empty folder: secrets stay out of git, and the tok
     encoding: "utf8",
   });
   expect(listed).toBe(".gitignore\nprocessors/won-deals.test.ts\nprocessors/won-deals.ts\nratchet.config.ts\n");
+
+  await server.call("PUT", `/api/v1/portals/${portal.id}/credentials`, { accessToken });
+  expect((await newServer(settings, { cwd })).output).not.toContain("HUBSPOT_ACCESS_TOKEN");
 });
 
 test("with only a token in .env, init and start load the CRM into its tables", async () => {
