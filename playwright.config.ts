@@ -1,4 +1,8 @@
+import { setFlagsFromString } from "node:v8";
 import { defineConfig } from "@playwright/test";
+
+// Each worker reads this file. It mostly passes messages on, so optimizing its code costs more than it saves.
+setFlagsFromString("--no-opt");
 
 export default defineConfig({
   testDir: "tests/e2e",

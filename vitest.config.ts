@@ -2,9 +2,19 @@ import { basename } from "node:path";
 import { defineConfig } from "vitest/config";
 import { BaseSequencer, type TestSpecification } from "vitest/node";
 
-/** These mostly wait, for leases, time-outs and npm. */
-const WAITING = ["package", "faults-database", "inngest-driver", "faults-server", "inngest-silent", "faults-inngest"];
-const FILES_BETWEEN = 10;
+/** These mostly wait, for leases, time-outs and other programs. Vitest, which goes by size, would leave some for last. */
+const WAITING = [
+  "package",
+  "faults-database",
+  "inngest-driver",
+  "faults-server",
+  "demo",
+  "faults-inngest",
+  "private-cluster",
+  "writes-any-fault",
+  "relay-server",
+];
+const FILES_BETWEEN = 7;
 
 /** Starts the waiting files early but apart, so that the others keep the cores busy meanwhile. */
 class SpreadWaits extends BaseSequencer {

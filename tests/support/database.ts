@@ -6,16 +6,13 @@ import { parseSettings } from "@/lib/platform/settings";
 import { closeContext, createContext } from "@/lib/ratchet";
 import { TEST_ENVIRONMENT } from "./settings";
 
-async function administer(statement) {
-  const sql = postgres(`${inject("clusterUrl")}postgres`, { max: 1 });
-  await sql.unsafe(statement).finally(() => sql.end());
-}
+const admin = postgres(`${inject("clusterUrl")}postgres`, { max: 4 });
 
 /** The URL of a database that lasts as long as the current test; migrated, unless `options` say otherwise. */
 export async function newDatabase(options = "template migrated strategy file_copy") {
   const name = `test_${randomUUID().replaceAll("-", "")}`;
-  await administer(`create database ${name} ${options}`);
-  onTestFinished(() => administer(`drop database ${name} with (force)`));
+  await admin.unsafe(`create database ${name} ${options}`);
+  onTestFinished(() => admin.unsafe(`drop database ${name} with (force)`));
   return inject("clusterUrl") + name;
 }
 

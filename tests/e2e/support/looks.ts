@@ -16,7 +16,8 @@ export async function expectAccessible(page, name) {
   await expect(page).toHaveTitle(/Ratchet/);
   if (await page.evaluate(() => !window.axe)) await page.evaluate(AXE);
 
-  expect(await seriousFaults(page, {})).toEqual([]);
+  // This slow rule finds nothing that axe calls serious.
+  expect(await seriousFaults(page, { rules: { region: { enabled: false } } })).toEqual([]);
   await save(page, name, "light-wide");
   await page.emulateMedia({ colorScheme: "dark" });
   expect(await seriousFaults(page, { runOnly: ["color-contrast", "link-in-text-block"] })).toEqual([]);

@@ -13,13 +13,16 @@ export { expect };
 export const PASSWORD = "correct horse battery";
 export const EMAILS = { admin: "admin@example.test", support: "support@example.test" };
 
+/** A page lives for seconds, too few to repay optimizing its code or keeping a spare process for the next. */
+const CHROMIUM_FLAGS = ["--disable-gpu", "--js-flags=--no-turbofan --no-maglev", "--renderer-process-limit=1"];
+
 export const test = base.extend({
   /** Settings for the server, given by `test.use({ settings })`. `undefined` unsets one. */
   settings: [{}, { option: true }],
 
   launchOptions: [
     ({ launchOptions }, use) =>
-      use({ ...launchOptions, executablePath: process.env.TEST_CHROMIUM, args: ["--disable-gpu"] }),
+      use({ ...launchOptions, executablePath: process.env.TEST_CHROMIUM, args: CHROMIUM_FLAGS }),
     { scope: "worker" },
   ],
 
