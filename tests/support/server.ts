@@ -10,7 +10,7 @@ import { eventually, freePort } from "./wait";
 /** The built command: `npm run build` makes it. Tests run from the project's root. */
 const RATCHET = resolve("dist/ratchet.js");
 
-/** A test's command lives for seconds, in which compiling and collecting garbage would be nearly half of its work. */
+/** A test's command lives for seconds, in which compiling and collecting garbage would be a large part of its work. */
 const SHORT_LIVED = [
   "--no-opt",
   "--single-threaded-gc",
@@ -23,8 +23,8 @@ const IS_TEST = Boolean(process.env.VITEST || process.env.TEST_PARALLEL_INDEX);
 /** Runs the command with only these settings. `output` grows as it prints; `exited` gives its exit code. */
 export function spawnRatchet(args, environment, { cwd, bin = RATCHET }) {
   const env = { PATH: process.env.PATH, ...environment };
-  // The benchmark, and the tests of an installed package or a clone, run it as users do.
-  const flags = IS_TEST && bin === RATCHET ? SHORT_LIVED : [];
+  // The benchmark and the tests of a package or a clone run it as users do. The demo works long enough to need no help.
+  const flags = IS_TEST && bin === RATCHET && args[0] !== "demo" ? SHORT_LIVED : [];
   const child = spawn(process.execPath, [...flags, bin, ...args], { cwd, env });
   const run = { child, output: "", exited: once(child, "close").then(([code]) => code) };
   for (const stream of [child.stdout, child.stderr]) stream.on("data", (chunk) => (run.output += chunk));
