@@ -12,7 +12,7 @@ export default async function setup(project) {
     await migrate(db, "db");
     await db.$client.end();
   } catch (error) {
-    cluster.remove();
+    await cluster.remove();
     throw error;
   }
   project.provide("clusterUrl", cluster.urlOf(""));
