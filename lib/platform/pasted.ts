@@ -29,7 +29,11 @@ export function wholeAddress(text: string): string | undefined {
   if (!isAddressLike(text)) return undefined;
   const [, name = "", bracketed] = /^([^<>;\t]*)<([^<>]+)>$/.exec(text) ?? [];
   if (name.includes("@") && !name.includes(bracketed ?? "")) return undefined;
-  const address = (bracketed ?? text).replace(/\p{Cf}/gu, "").replace(/^[\s"'“‘]*(mailto:)?|[\s"'”’.,;]+$/gi, "");
+  const address = (bracketed ?? text)
+    .replace(/\p{Cf}/gu, "")
+    .replace(/^[\s"'“‘]+|[\s"'”’.,;]+$/g, "")
+    // A link with escapes spells another address than it seems to.
+    .replace(/^mailto:([^?%]+)(?:\?[^@]*)?$/i, "$1");
   // A bar is a list's delimiter, and U+FFFD a letter that was lost in decoding.
   return BARE_ADDRESS.test(address) && /^[^|\uFFFD]+@([^.]+\.)+[^.]+$/.test(address) ? address : undefined;
 }

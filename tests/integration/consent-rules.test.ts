@@ -200,7 +200,13 @@ describe("a word with no contact", () => {
     ["\u200B“m@example.test”.", "m@example.test"],
     ["a@example.test, b@example.test", undefined],
     ["mira holt@example.test", undefined],
-    ["mira@example", undefined],
+    ["mira@intranet", "mira@intranet"],
+    ["a|b(c)@example.test", "a|b(c)@example.test"],
+    ['"mira holt"@example.test', '"mira holt"@example.test'],
+    ["mailto:m@example.test?subject=Stop", "m@example.test"],
+    ["m@example.test?subject=Stop", undefined],
+    ["(m@example.test)", undefined],
+    ["mailto:m%2Bnews@example.test", undefined],
     ["mira", undefined],
   ])("for %j is about %s", (email, expected) => {
     expect(addressListSchema.safeParse({ emails: [email] }).data?.emails[0]).toBe(expected);

@@ -27,8 +27,15 @@ export const pastedAddressSchema = addressSchema.transform(readAddress).pipe(one
 /** Refuses other words beside it, which may be a part of it. */
 export const wholeAddressSchema = addressSchema.transform(wholeAddress).pipe(oneAddress);
 
+const ODD_ADDRESS = /^(?:"[^"]+"|[^\s@<>,;:]+)@(?:\[[^\s@]+\]|[^\s@<>,;?]*[\p{L}\p{N}])$/u;
+
+/** Also takes a bare address that is odd, such as one with no dot: a mailer can send to it, so it must be able to opt out. */
+const postedAddressSchema = addressSchema
+  .transform((text) => wholeAddress(text) ?? ODD_ADDRESS.exec(text)?.[0])
+  .pipe(oneAddress);
+
 export const addressListSchema = z.strictObject({
-  emails: z.array(wholeAddressSchema).min(1).max(MOST_ADDRESSES),
+  emails: z.array(postedAddressSchema).min(1).max(MOST_ADDRESSES),
   emailType: emailTypeSchema.optional().describe("Leave it out to mean all email"),
 });
 
