@@ -78,6 +78,7 @@ export const rivalMailboxes = ratchet.table(
   "rival_mailboxes",
   {
     ...contactKey(),
+    /** Empty if its item cleared the address, or garbled it. */
     mailbox: bytewiseText().notNull(),
     /** When its item arrived. Infinite for a tie, which nothing later can settle. */
     receivedAt: instant().notNull().default(sql`'infinity'`),

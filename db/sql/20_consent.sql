@@ -60,7 +60,8 @@ returns table (
 language sql stable parallel safe
 begin atomic
   with rivals as materialized (
-    select contact_id, mailbox, received_at from ratchet.rival_mailboxes where contact_id = any(person) and portal_id = portal),
+    select contact_id, nullif(mailbox, '') as mailbox, received_at from ratchet.rival_mailboxes
+    where contact_id = any(person) and portal_id = portal),
 
   -- A rival may have been the address at any time until the first change after it came, unless it was the known one then.
   periods as materialized (
@@ -258,6 +259,12 @@ create or replace function ratchet.stops(portal bigint, email_type text, opted_o
 language sql stable parallel safe
 return opted_out and (asked is null or email_type = 'all' or ratchet.covers(portal, email_type, array[asked]));
 
+-- Why there is no answer for a portal that has no row. Its webhooks may have come, and been left in their batches.
+create or replace function ratchet.unknown_portal(portal bigint) returns text
+language sql stable parallel safe
+return format('Ratchet has taken in nothing of portal %s. Check the id, and that the config''s portals do not leave it out.',
+  coalesce(portal::text, 'null'));
+
 -- Whether an address may be emailed. In PL/pgSQL, which keeps its plan between calls and can refuse a question.
 create or replace function ratchet.may_email(portal bigint, spelling text, given_type text) returns boolean
 language plpgsql stable parallel safe set search_path = '' set plan_cache_mode = force_generic_plan as $$
@@ -278,7 +285,7 @@ begin
   select hash_key, case when purged_at is not null then 'has been purged' when unlisted then 'is not among the config''s portals' end
   into key, barred from ratchet.consent_settings, ratchet.portals where id = portal;
   if not found then
-    raise invalid_parameter_value using message = format('Ratchet has never heard of portal %s.', coalesce(portal::text, 'null'));
+    raise invalid_parameter_value using message = ratchet.unknown_portal(portal);
   elsif barred is not null then
     raise invalid_parameter_value using message = format('Portal %s %s.', portal, barred);
   end if;

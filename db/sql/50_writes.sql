@@ -103,7 +103,7 @@ declare
 begin
   if not exists (select from ratchet.portals where id = portal) then
     code := 'unknown-portal';
-    reason := format('Ratchet has never heard of portal %s.', portal);
+    reason := ratchet.unknown_portal(portal);
     return;
   elsif exists (select from ratchet.portals where id = portal and purged_at is not null) then
     code := 'portal-purged';

@@ -28,7 +28,7 @@ export async function requirePortal(db: Queryable, id: string): Promise<void> {
 }
 
 export function unknownPortal(id: string): RatchetError {
-  const message = `Ratchet has never heard of portal ${id}. Check the id, and that the config's portals do not leave it out.`;
+  const message = `Ratchet has taken in nothing of portal ${id}. Check the id, and that the config's portals do not leave it out.`;
   return new RatchetError("not-found", "unknown-portal", message);
 }
 

@@ -32,7 +32,9 @@ export interface ReadBatch {
   highestAttemptNumber: number;
   items: Item[];
   faults: FaultyItem[];
-  /** The portals that its unreadable items name. */
+  /** Its items of an unknown type, even if an earlier attempt has logged them: they are looked into as it finishes. */
+  unsupported: { id: number; change: Extract<Change, { kind: "unsupported" }> }[];
+  /** The portals that its unreadable items may be of. */
   unreadablePortalIds: string[];
   /** Those of its faults that could be read, but are of a portal that is not listed. */
   unlisted?: Item[];
@@ -57,6 +59,7 @@ export function readBatch({ id, source, receivedAt, body }: StoredBatch): ReadBa
     highestAttemptNumber: 0,
     items: [],
     faults: [],
+    unsupported: [],
     unreadablePortalIds: [],
   };
 
@@ -77,6 +80,7 @@ export function readBatch({ id, source, receivedAt, body }: StoredBatch): ReadBa
         test: isTestSample(raw),
         sensitive: saysSensitive(raw),
       });
+      if (change.kind === "unsupported") batch.unsupported.push({ id: itemId(id, position), change });
       batch.highestAttemptNumber = Math.max(batch.highestAttemptNumber, change.attemptNumber);
     }
   }

@@ -147,7 +147,7 @@ test("opt-outs import records a list, and names the rows that it left out", asyn
 
   expect(await run()).toEqual(failure("knows no portal"));
   await feed(context, [edit(1, T0, "a", "b")]);
-  expect(await run("--portal", "7")).toEqual(failure("never heard of portal 7"));
+  expect(await run("--portal", "7")).toEqual(failure("nothing of portal 7"));
   expect(await run("--email-type", "news")).toEqual(failure("--email-type must be the id"));
   const imported = await run("--email-type", "5");
   expect(imported).toEqual(success(`Opted 5,001 addresses out of email type 5, in portal ${PORTAL}.`));

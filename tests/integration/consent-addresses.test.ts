@@ -42,7 +42,7 @@ test("a question with no right answer is refused, and a blank address gets no ye
   await context.sql`select may_email(${PORTAL}, 'a@example.test', ' 007 ')`;
   for (const portalId of ["5", null]) {
     await expect(context.sql`select may_email(${portalId}::bigint, 'b@example.test')`).rejects.toThrow(
-      "never heard of portal",
+      "has taken in nothing of portal",
     );
   }
   for (const type of ["newsletter", "", "0", NEWSLETTER, "-5"]) {

@@ -30,6 +30,10 @@ test("what cannot be read stops mail if it may be a no, and only then", async ()
     [false, (id) => JSON.stringify(say(id, T0, "true"))],
     [false, (id) => JSON.stringify([say(id, T0, "true"), say(99, T0, "true")]).slice(0, -30)],
     [false, (id) => JSON.stringify([say(id, T0, "true")]).slice(0, -5)],
+    [false, (id) => JSON.stringify([say(id, T0, "true")]).split('Value"')[0]],
+    [false, (id) => JSON.stringify([say(id, T0, "true")]).split('"propertyName"')[0]],
+    [true, (id) => JSON.stringify([say(id, T0, undefined)]).slice(0, -1)],
+    [true, (id) => JSON.stringify([item("contact.creation", id, T0)]).slice(0, -5)],
     [false, (id) => JSON.stringify({ ...say(id, T0, "true"), sourceId: "{form}" })],
     [false, (id) => `[{"propertyValue":"5" tall"},${JSON.stringify(say(id, T0, "true"))}]`],
     [false, (id) => [edit(id, T0, ALL, "true", { subscriptionType: "contact.propertyChanged" })]],
@@ -99,6 +103,7 @@ test("items that fail count all the same, and a failed privacy deletion is a dou
 test("an opt-out that names no portal counts in the only one, and else in each that has the contact", async () => {
   const context = await newContext();
   const nowhere = (id) => [{ ...say(id, T0, "true"), portalId: undefined }];
+  await context.sql`insert into ratchet.portals (id, purged_at) values (4, now())`;
   await feed(context, [address(9, T0, "c")], nowhere(1), [address(1, T0, "a"), address(2, T0, "b")]);
   await feed(context, [{ ...address(3, T0, "b"), portalId: 5 }], nowhere(2), [{ ...address(2, T0, "d"), portalId: 5 }]);
   expect(await mayEmail(context, ["a", "b", "c"])).toEqual([false, false, true]);
@@ -120,6 +125,15 @@ test.each([
   // HubSpot clears the flag as it changes the address.
   await feed(context, [say(1, at(5) - 1, "")]);
   expect(await mayEmail(context, ["a"])).toEqual([false]);
+});
+
+test("a flag that is cleared with an address that cannot be made out lifts nothing", async () => {
+  const context = await newContext();
+  await feed(context, [...optedOut(1, "a"), ...optedOut(2, "b"), say(3, at(1), "true")]);
+  const cutShort = (id) => JSON.stringify([address(id, at(5), "new")]).split("@")[0];
+  await feed(context, [address(1, "never", "")], cutShort(2), cutShort(3), [say(1, at(5), ""), say(2, at(5), "")]);
+  expect(await mayEmail(context, ["a", "b"])).toEqual([false, false]);
+  expect(await context.sql`select contact_id from ratchet.address_lookups`).toEqual([{ contact_id: "3" }]);
 });
 
 test("an unread address keeps lifts from counting only until the contact's address is known again", async () => {

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { migrate } from "@/db/migrate";
 import { addLifts } from "@/lib/features/consent/address-words";
 import { countWaitingOptOuts } from "@/lib/features/consent/waiting";
-import { ALL, address, emailOf, mayEmail } from "../support/consent";
+import { ALL, address, emailOf, mayEmail, merge } from "../support/consent";
 import { newContext } from "../support/database";
 import { drain, edit, feed, PORTAL, T0 } from "../support/notifications";
 import { newReleasedDatabase } from "../support/released-database";
@@ -65,13 +65,29 @@ test.each([
   expect(await mayEmail(context, ["straße"])).toEqual([true]);
 });
 
-test("an opt-out that 0.1.0 could not read becomes a doubt", async () => {
+test("the opt-outs, addresses and merges that 0.1.0 did not understand now count", async () => {
   const context = await released();
+  const unknown = { ...edit(6, T0, ALL, "true"), subscriptionType: "contact.propertyChanged" };
+  const items = [edit(1, "never", ALL, "true"), address(4, "never", "dev.new"), merge("never", 5, 7), unknown];
+  for (const [index, one] of items.entries()) {
+    await context.sql`
+      insert into ratchet.batches (id, status, size, source, headers, body)
+      values (${50 + index}, 'done', 1, 'hubspot', '{}', ${Buffer.from(JSON.stringify([one]))})`;
+  }
   await context.sql`
-    insert into ratchet.batches (id, status, size, source, headers, body)
-    values (50, 'done', 1, 'hubspot', '{}', ${Buffer.from(JSON.stringify([edit(1, "never", ALL, "true")]))})`;
-  await context.sql`insert into ratchet.faulty_items (id, outcome, cause) values (50000000, 'unreadable', 'is no time')`;
+    insert into ratchet.faulty_items (id, outcome, cause)
+    select batch * 1000000, 'unreadable', 'is no time' from generate_series(50, 52) as batch`;
+  await context.sql`
+    insert into ratchet.notifications select (jsonb_populate_record(logged, ${JSON.stringify({
+      id: 53_000_000,
+      kind: "unsupported",
+      outcome: "unsupported",
+      fingerprint: "00000000-0000-0000-0000-000000000053",
+      details: { subscriptionType: unknown.subscriptionType, fields: "{}" },
+    })}::text::jsonb)).* from ratchet.notifications as logged where object_id = 6 limit 1`;
   await migrate(context.db, "db");
+  const names = ["ada", "dev.new", "eva", "finn"];
+  expect(await mayEmail(context, names)).toEqual([true, true, true, true]);
   await drain(context, "batches");
-  expect(await mayEmail(context, ["ada"])).toEqual([false]);
+  expect(await mayEmail(context, names)).toEqual([false, false, false, false]);
 });

@@ -6,6 +6,7 @@ import { requestErasure } from "@/lib/features/privacy/request-erasure";
 import { startReplay } from "@/lib/features/replay/manage";
 import { retentionChore } from "@/lib/features/retention/feature";
 import { liftAllowance } from "../support/clocks";
+import { address, emailOf, mayEmail } from "../support/consent";
 import { leaveOpen, newContext } from "../support/database";
 import { drain, edit, feed, item, store, T0 } from "../support/notifications";
 import { allRuns, anyEdit } from "../support/processors";
@@ -68,6 +69,42 @@ test("a doubt waits for its locked portal, and holds back no other", async () =>
   expect(await context.sql`select from ratchet.opt_outs`).toHaveLength(3);
 });
 
+test("a doubt that names no portal waits for its contact's locked one, and holds back no other", async () => {
+  liftAllowance();
+  const context = await newContext();
+  await feed(context, [edit(1, T0, "email", "a@example.test", { portalId: 1 }), of(2, 9)]);
+  const unlock = await leaveOpen(context, "select pg_advisory_xact_lock(hashtextextended('ratchet mirror', 1))");
+  const doubt = edit(1, T0, "hs_email_optout", "true", { portalId: undefined });
+  for (const batch of [[of(2, 2), doubt], [doubt], JSON.stringify(doubt), [of(2, 3)]]) await store(context, batch);
+  await batchesJob.run(context, "all");
+  expect(await logged(context, 2)).toBe(3);
+
+  await unlock();
+  await drain(context, "batches");
+  expect(await context.sql`select from ratchet.opt_outs where portal_id = 1`).toHaveLength(3);
+  expect(await context.sql`select from ratchet.batches where jsonb_array_length(attempts) <> 1`).toHaveLength(0);
+});
+
+test("items of an unknown type count for consent and erasure, though the rest of their batch had to wait", async () => {
+  liftAllowance();
+  const context = await newContext();
+  await feed(context, [address(1, T0, "a"), address(2, T0, "quillon")]);
+  const unlock = await leaveOpen(context, "select pg_advisory_xact_lock(hashtextextended('ratchet mirror', 1))");
+  await store(context, [
+    edit(1, T0, "hs_email_optout", "true", { subscriptionType: "contact.propertyChanged" }),
+    item("form.submission", undefined, T0, { from: emailOf("quillon") }),
+    of(1, 1),
+  ]);
+  await batchesJob.run(context, "all");
+  await unlock();
+  await drain(context, "batches");
+  expect(await mayEmail(context, ["a"])).toEqual([false]);
+
+  await requestErasure(context, ADMIN, { email: emailOf("quillon") });
+  await drain(context, "erasures");
+  expect(await tablesHolding(context, "quillon")).toEqual([]);
+});
+
 test("while one portal's statement hangs, the same call takes the edits of others", async () => {
   liftAllowance({ slowPortal: "1" });
   const context = await newContext();
@@ -101,6 +138,15 @@ test("items of an unlisted portal change nothing, until it is listed and their b
   await drain(listed, "replays", "batches");
   expect(await getBatch(listed, batchId)).toMatchObject({ unlisted: 0, duplicates: 0 });
   expect(await logged(listed, 55500123)).toBe(1);
+});
+
+test("consent and writes for an unlisted portal that has sent webhooks are refused with a true reason", async () => {
+  const context = await newContext({}, { portals: [1] });
+  await feed(context, [of(2, 1)]);
+  const reason = /taken in nothing of portal 2.*config's portals/;
+  await expect(mayEmail(context, ["a"], undefined, "2")).rejects.toThrow(reason);
+  await expect(context.sql`select may_email(2, 'a@example.test')`).rejects.toThrow(reason);
+  await expect(context.sql`select hubspot.write(2, 'contact', 1, '{"stage": "lead"}')`).rejects.toThrow(reason);
 });
 
 test("an erasure reaches unlisted items, by an address or by a privacy deletion", async () => {

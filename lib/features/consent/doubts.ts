@@ -8,8 +8,8 @@ import { isAddressLike } from "@/lib/platform/pasted";
 import { storable } from "@/lib/platform/storable";
 import { ALL_EMAIL, emailTypeOf } from "./opt-out";
 
-/** What may be a contact's opt-out, or an address at which its opt-outs should count. */
-export type Doubt = { portalId?: string; contactId: string } & ({ emailType: string } | { address: string });
+/** What may be a contact's opt-out, or a change of its address: to null, if no address can be made out. */
+export type Doubt = { portalId?: string; contactId: string } & ({ emailType: string } | { address: string | null });
 
 /** The doubt that an item raises, if it is not understood. A field that cannot be read may hold anything. */
 export function doubtIn(item: Fields): Doubt | undefined {
@@ -20,9 +20,8 @@ export function doubtIn(item: Fields): Doubt | undefined {
   if (type?.endsWith(".privacyDeletion")) return { ...contact, emailType: ALL_EMAIL };
 
   const [name, value] = [remark(item, "propertyName"), item.propertyValue ?? ""];
-  if ((name ?? "email") === "email" && typeof value === "string" && isAddressLike(value)) {
-    return { ...contact, address: storable(value) };
-  }
+  const address = typeof value === "string" && isAddressLike(value) ? storable(value) : null;
+  if (name === "email" || (name === null && address)) return { ...contact, address };
   const emailType = name === null ? ALL_EMAIL : emailTypeOf(name);
   const mayBeTrue = typeof value === "object" || String(value).trim().toLowerCase() === "true";
   return emailType && mayBeTrue ? { ...contact, emailType } : undefined;

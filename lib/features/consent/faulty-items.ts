@@ -2,11 +2,8 @@ import { sql } from "drizzle-orm";
 import type { Queryable } from "@/db/client";
 import { arrayOf } from "@/db/fragments";
 import { optOuts } from "@/db/schema/consent";
-import { portals } from "@/db/schema/hubspot";
-import { records } from "@/db/schema/mirror";
 import { isListed } from "@/lib/config/config";
 import type { Context } from "@/lib/features/feature";
-import { OBJECT_TYPES } from "@/lib/hubspot/object-types";
 import { isObject, splitBody } from "@/lib/hubspot/payloads/body";
 import type { Change, Kind } from "@/lib/hubspot/payloads/change";
 import { Unreadable } from "@/lib/hubspot/payloads/fields";
@@ -18,6 +15,7 @@ import type { Transaction } from "@/lib/platform/platform";
 import { batchesWithIds } from "@/lib/store/bodies";
 import { lockMirror } from "@/lib/store/locks";
 import { batchIdOf, positionOf } from "@/lib/store/notification";
+import { findPossiblePortals } from "@/lib/store/possible-portals";
 import type { ReadBatch } from "@/lib/store/read-batch";
 import { type Doubt, doubtIn, mergeIn } from "./doubts";
 import { bearsOnConsent, contactOf, followUnlogged } from "./follow-changes";
@@ -27,9 +25,9 @@ import { addUnreadAddresses, addWords, updateConsent } from "./record";
 /** Step 1's part: the items that it could not take in, or whose type it does not know, count for consent all the same. */
 export async function followFaults(tx: Transaction, { config }: Context, list: readonly ReadBatch[]): Promise<void> {
   const faults = list.flatMap((batch) => batch.faults);
-  const unknown = list.flatMap(({ items }) =>
-    items.filter(({ change }) => change.kind === "unsupported" && change.fields.includes('"propertyName"')),
-  );
+  const unknown = list
+    .flatMap((batch) => batch.unsupported)
+    .filter(({ change }) => change.fields.includes('"propertyName"'));
   await countUnlogged(
     tx,
     [...faults.filter(({ outcome }) => outcome !== "unlisted"), ...unknown].map(({ id }) => id),
@@ -104,18 +102,9 @@ async function readItems(db: Queryable, itemIds: readonly number[]): Promise<{ c
 
 const DOUBTFUL_KINDS: Kind[] = ["unsupported", "privacyDeletion"];
 
-/** A doubt that names no portal counts in each that has a contact of its id, and in the only one that there is. */
 async function withPortals(db: Queryable, doubts: Raised[]): Promise<(Raised & Contact)[]> {
   const ids = doubts.flatMap(({ portalId, contactId }) => (portalId ? [] : contactId));
-  const contacts =
-    ids.length === 0
-      ? []
-      : await db.execute<{ contactId: string; portalId: string }>(sql`
-          select object_id as "contactId", portal_id as "portalId" from ${records}
-          where object_id = any(${arrayOf(ids, "bigint")}) and object_type = ${OBJECT_TYPES.contact}
-          union
-          select unnest(${arrayOf(ids, "bigint")}), min(id) from ${portals} having count(*) = 1`);
-  const byId = groupBy(contacts, ({ contactId }) => contactId);
+  const byId = groupBy(await findPossiblePortals(db, ids), ({ contactId }) => contactId);
   return doubts.flatMap(({ portalId, ...doubt }) =>
     portalId ? { ...doubt, portalId } : (byId.get(doubt.contactId) ?? []).map((contact) => ({ ...doubt, ...contact })),
   );

@@ -107,7 +107,7 @@ export async function addUnreadAddresses(tx: Holding<"mirror">, entries: readonl
   if (entries.length === 0) return;
   await tx.execute(sql`
     insert into ${rivalMailboxes} (contact_id, portal_id, mailbox, received_at)
-    select contact_id, portal_id, ratchet.mailbox_of(hash_key, portal_id, ratchet.normal_address(value)),
+    select contact_id, portal_id, coalesce(ratchet.mailbox_of(hash_key, portal_id, ratchet.normal_address(value)), ''),
       ${fromEpochMs(sql`occurred_ms`)}
     from ${addressRows(entries)}, ${consentSettings} on conflict do nothing`);
 }

@@ -132,11 +132,11 @@ async function ingestUnlessPurged(tx: Transaction, context: Context, items: read
   if (purgedId) throw portalPurged(purgedId);
 }
 
-/** Those whose locks these batches may need. An unreadable item may count for consent. */
+/** Those whose locks these batches may need. An item that is not understood may count for consent. */
 function portalsOf(list: readonly ReadBatch[]): string[] {
   const portalIds = new Set<string>();
-  for (const { items, unreadablePortalIds } of list) {
-    for (const { change } of items) portalIds.add(change.portalId);
+  for (const { items, unsupported, unreadablePortalIds } of list) {
+    for (const { change } of [...items, ...unsupported]) portalIds.add(change.portalId);
     for (const portalId of unreadablePortalIds) portalIds.add(portalId);
   }
   return [...portalIds];

@@ -1,15 +1,18 @@
 import { setImmediate } from "node:timers/promises";
 import { sql } from "drizzle-orm";
-import { withoutJit } from "@/db/client";
+import { type Queryable, withoutJit } from "@/db/client";
 import { arrayOf } from "@/db/fragments";
 import { batches, faultyItems } from "@/db/schema/intake";
 import { duplicates, notifications } from "@/db/schema/notifications";
 import type { Config } from "@/lib/config/config";
 import { isListed } from "@/lib/config/config";
 import type { Context } from "@/lib/features/feature";
+import { readId } from "@/lib/hubspot/ids";
+import { looseItems } from "@/lib/hubspot/payloads/loose-items";
 import { listPurgedPortalIds } from "@/lib/hubspot/portals";
 import { transact } from "@/lib/platform/platform";
 import { inBatch } from "@/lib/store/notification";
+import { findPossiblePortals } from "@/lib/store/possible-portals";
 import type { FaultyItem, ReadBatch } from "@/lib/store/read-batch";
 import { readBatch } from "@/lib/store/read-batch";
 import { bodyKey } from "@/lib/store/recent-bodies";
@@ -63,6 +66,9 @@ async function readUnlogged({ db, recentBodies }: Context, ids: readonly number[
   for (const row of rows) {
     const body = recent.get(row.key) ?? row.stored;
     const batch = { ...readBatch({ ...row, body }), earlierFaultIds: row.faulty.map(Number) };
+    if (batch.faults.some(({ portalId }) => !portalId)) {
+      batch.unreadablePortalIds.push(...(await unnamedPortalsIn(db, body)));
+    }
     const done = new Set(row.logged.map(Number));
     const isNew = ({ id }: { id: number }): boolean => !done.has(id);
     list.push(
@@ -73,6 +79,14 @@ async function readUnlogged({ db, recentBodies }: Context, ids: readonly number[
     if (bytes > BYTES_AT_A_STRETCH) bytes = await setImmediate(0);
   }
   return list;
+}
+
+/** Known beforehand, their locks are tried with the others, and not waited for while those are held. */
+async function unnamedPortalsIn(db: Queryable, body: Buffer): Promise<string[]> {
+  const ids = looseItems(body).flatMap(({ fields }) =>
+    readId(fields.portalId) ? [] : (readId(fields.objectId) ?? []),
+  );
+  return [...new Set((await findPossiblePortals(db, ids)).map(({ portalId }) => portalId))];
 }
 
 function markUnlisted(config: Config, batch: ReadBatch): ReadBatch {

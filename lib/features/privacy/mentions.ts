@@ -169,9 +169,9 @@ async function eraseUnlisted(tx: Transaction, list: readonly ReadBatch[]): Promi
 
 /** Whom the unreadable and unsupported items of these batches may be about. */
 export function readMentions(db: Queryable, list: readonly ReadBatch[]): Promise<Mention[]> {
-  const opaque = list.flatMap(({ faults, items, unlisted = [] }) => [
+  const opaque = list.flatMap(({ faults, unsupported }) => [
     ...faults.filter(({ outcome }) => outcome === "unreadable"),
-    ...[...items, ...unlisted].filter(({ change }) => change.kind === "unsupported"),
+    ...unsupported,
   ]);
   return mentionsIn(
     db,

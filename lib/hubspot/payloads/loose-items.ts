@@ -41,7 +41,13 @@ export function looseItems(body: Buffer): LooseItem[] {
       item.fields[key] = end < all.length ? text : {};
     } else item.fields[key] = parsed(text);
   }
+  // The body ends inside this item, perhaps before its value.
+  if (item && !item.valueSpan && isAboutProperty(camelCased(item.fields))) item.fields.propertyValue = {};
   return found.map(({ fields, valueSpan }) => ({ fields: camelCased(fields), valueSpan }));
+}
+
+function isAboutProperty({ propertyName, subscriptionType, eventType }: Fields): boolean {
+  return propertyName !== undefined || String(subscriptionType ?? eventType).endsWith(".propertyChange");
 }
 
 /** A value that seems to end at `end` but is garbled, say by a bare quote, goes on until the punctuation before the next key. */
