@@ -17,10 +17,10 @@ export function arrayOf(values: readonly Element[], type: ElementType): SQL {
 /** A list as a relation with the given columns: `select * from ${rowsOf(people, { id: ["bigint", (p) => p.id] })}`. */
 export function rowsOf<Item>(items: readonly Item[], columns: Record<string, Column<Item>>, alias = "given"): SQL {
   const lists = Object.values(columns).map(([type, read, hint], place) => {
-    const values = items.map(read);
-    const [first = null] = values;
+    const [first = null] = items.slice(0, 1).map(read);
     // A value that all rows share, such as the portal, is sent once. The first column gives the number of rows.
-    if (place > 0 && values.every((value) => value === first)) return sql`${first}::${sql.raw(type)}`;
+    if (place > 0 && items.every((item) => read(item) === first)) return sql`${first}::${sql.raw(type)}`;
+    const values = items.map(read);
     // Side by side in a select list, unnest streams its rows; in a from clause it would first store each array's.
     if (!hint) return sql`unnest(${arrayOf(values, type)})`;
     const known = new Map<Element, number>();

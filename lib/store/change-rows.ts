@@ -86,6 +86,18 @@ type NewRecord = [objectId: string, portalId: string, objectType: string, proper
  * judge: the record is new to the mirror, and none of its values has a rival or is sensitive. That is most of an import.
  */
 export function newRecordRows(changes: readonly Change[]): SQL {
+  const isItsOwn = sql`(${KEY}) = (${names(RECORD_KEY, "given")})`;
+  return sql`
+    select * from (
+      select (one ->> 0)::bigint, (one ->> 1)::bigint, (one ->> 2) collate "C", one -> 3
+      from (select jsonb_array_elements(${JSON.stringify(gatherCreated(changes))}::jsonb)) as list (one)
+      offset 0) as given (${KEY}, properties)
+    where not exists (select from ${records} where ${isItsOwn} offset 0)
+      and not exists (select from ${erasures} where ${isItsOwn} offset 0)
+      and not properties ?| array(select distinct name from ${definitions} where sensitive)`;
+}
+
+function gatherCreated(changes: readonly Change[]): NewRecord[] {
   // By the id alone, which is quicker. Of two records that share one, the first is left out.
   const found = new Map<string, NewRecord>();
   for (const { kind, objectId, portalId, objectType } of changes) {
@@ -102,14 +114,5 @@ export function newRecordRows(changes: readonly Change[]): SQL {
     if (hasRival || change.propertyValue === WITHHELD) found.delete(change.objectId);
     else properties[change.propertyName] = [ms, change.propertyValue];
   }
-
-  const isItsOwn = sql`(${KEY}) = (${names(RECORD_KEY, "given")})`;
-  return sql`
-    select * from (
-      select (one ->> 0)::bigint, (one ->> 1)::bigint, (one ->> 2) collate "C", one -> 3
-      from (select jsonb_array_elements(${JSON.stringify([...found.values()])}::jsonb)) as list (one)
-      offset 0) as given (${KEY}, properties)
-    where not exists (select from ${records} where ${isItsOwn} offset 0)
-      and not exists (select from ${erasures} where ${isItsOwn} offset 0)
-      and not properties ?| array(select distinct name from ${definitions} where sensitive)`;
+  return [...found.values()];
 }

@@ -45,6 +45,9 @@ interface Logged {
 
 type Report = Omit<Mirrored, "changes">;
 
+/** What became of the items that were not simply applied, by their ids. */
+type Exceptions = Record<string, Outcome | "duplicate">;
+
 /** The condition that `created` holds all that a change says. It then has no duplicate in the log, and no rival. */
 const inCreated = sql`(kind in ('creation', 'propertyChange') and (${KEY}) in (select ${KEY} from created))`;
 
@@ -107,18 +110,11 @@ export async function writeLog(tx: Transaction, items: readonly Item[]): Promise
     ${logSteps}`;
 
   // It is rendered now, and sent when it is awaited. So this caller does its own work while the one before has the lock.
-  const write = tx.execute<
-    Report & { purgedId: string | null; exceptions: Record<string, Outcome | "duplicate"> | null }
-  >(statement);
+  const write = tx.execute<Report & { purgedId: string | null; exceptions: Exceptions | null }>(statement);
   const locked = await lockMirror(tx, new Set(changes.map(({ portalId }) => portalId)));
   const [result] = await write;
 
-  const exceptions = new Map(Object.entries(result?.exceptions ?? {}).map(([id, outcome]) => [Number(id), outcome]));
-  const fresh: Notification[] = [];
-  for (const { id, change, receivedAt } of items) {
-    const outcome = exceptions.get(id) ?? "applied";
-    if (outcome !== "duplicate") fresh.push(Object.assign(change, { id, receivedAt, outcome, echo: false }));
-  }
+  const fresh = asLogged(items, result?.exceptions ?? {});
   const { touchesErased = false, unsure = [], purgedId = null } = result ?? {};
   return {
     locked,
@@ -126,6 +122,16 @@ export async function writeLog(tx: Transaction, items: readonly Item[]): Promise
     mirrored: { changes: fresh.filter(({ outcome }) => outcome !== "test"), touchesErased, unsure },
     purgedId,
   };
+}
+
+function asLogged(items: readonly Item[], exceptions: Exceptions): Notification[] {
+  const outcomes = new Map(Object.entries(exceptions).map(([id, outcome]) => [Number(id), outcome]));
+  const fresh: Notification[] = [];
+  for (const { id, change, receivedAt } of items) {
+    const outcome = outcomes.get(id) ?? "applied";
+    if (outcome !== "duplicate") fresh.push(Object.assign(change, { id, receivedAt, outcome, echo: false }));
+  }
+  return fresh;
 }
 
 /** Writes changes to the mirror through its guards, without logging them. */
