@@ -31,18 +31,15 @@ export interface Tried {
   moved?: number[][];
 }
 
-/** Sends the claimed deliveries side by side, and settles or splits them. No connection to the database is held meanwhile. */
+/** Sends the claimed deliveries side by side. No connection to the database is held meanwhile. */
 export async function attempt(
   context: Context,
   endpoint: EndpointRow,
   claim: Claim,
   readSendable: SendableReader,
-  partsGoTo: Place,
 ): Promise<Tried[]> {
   const sendable = await readSendable(endpoint, claim.ids);
-  const tried = await Promise.all(sendable.map((delivery) => tryOne(context, endpoint, delivery)));
-  await record(context, claim, tried, partsGoTo);
-  return tried;
+  return Promise.all(sendable.map((delivery) => tryOne(context, endpoint, delivery)));
 }
 
 async function tryOne({ settings }: Context, endpoint: EndpointRow, delivery: Sendable): Promise<Tried> {
@@ -58,8 +55,11 @@ async function tryOne({ settings }: Context, endpoint: EndpointRow, delivery: Se
   return { id, portalId, sent: items.length, exchange, moved };
 }
 
-/** A reply may quote a person who was erased while it was on its way, after the erasure looked for such replies. */
-async function record(context: Context, claim: Claim, tried: Tried[], partsGoTo: Place): Promise<void> {
+/**
+ * Settles or splits what was tried. A reply may quote a person who was erased while it was on its way, after the
+ * erasure looked for such replies.
+ */
+export async function recordAttempt(context: Context, claim: Claim, tried: Tried[], partsGoTo: Place): Promise<void> {
   const { db } = context;
   const verdicts = (unsafe: number[]): [number, Verdict][] =>
     tried.map((one) => [one.id, verdictOf(one, !unsafe.includes(one.id))]);

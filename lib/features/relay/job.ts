@@ -8,11 +8,11 @@ import type { Context } from "@/lib/features/feature";
 import { transact } from "@/lib/platform/platform";
 import { claimDue, holding, workOn } from "@/lib/queue/claim";
 import type { Job } from "@/lib/queue/job";
-import type { NextDue } from "@/lib/queue/queue";
+import type { Claim, NextDue } from "@/lib/queue/queue";
 import { hasten, isPending, nextDue, pendingLanes } from "@/lib/queue/queue";
 import { all, settle } from "@/lib/queue/settle";
 import type { Tried } from "./attempt";
-import { attempt } from "./attempt";
+import { attempt, recordAttempt } from "./attempt";
 import { deliveryQueue, RETRY_SPAN_MS, senderQueue } from "./deliveries";
 import type { EndpointRow } from "./get-endpoints";
 import { isLocked, itsStreak } from "./get-endpoints";
@@ -77,13 +77,20 @@ async function sendDue(context: Context, id: number): Promise<number> {
   // Any change to the endpoint ends this call, so that a pause or a new URL takes effect at once.
   const where = sql`endpoint_id = ${id} and (select ${writtenBy} from ${endpoints} where id = ${id}) = ${row.writtenBy}`;
   const ends = Date.now() + SEND_FOR_MS;
+  const claimMore = (): Promise<Claim> => claimDue(db, deliveryQueue, { where, limit });
 
-  while (Date.now() < ends) {
-    const claim = await claimDue(db, deliveryQueue, { where, limit });
+  let ahead: Promise<Claim> | undefined;
+  while (ahead || Date.now() < ends) {
+    const claim = await (ahead ?? claimMore());
     if (claim.ids.length === 0) break;
     let tried: Tried[] = [];
+    ahead = undefined;
     await holding(db, claim, async () => {
-      tried = await attempt(context, endpoint, claim, readSendable, refusesAll ? "back" : "front");
+      tried = await attempt(context, endpoint, claim, readSendable);
+      // When nothing can come between these and the next, those are claimed while these are settled.
+      const goesOn = !streak && Date.now() < ends && tried.every(({ exchange, moved }) => !exchange?.error && !moved);
+      if (goesOn) ahead = claimMore();
+      await Promise.all([recordAttempt(context, claim, tried, refusesAll ? "back" : "front"), ahead]);
     });
 
     const exchanges = tried.flatMap(({ exchange }) => exchange ?? []);

@@ -1,5 +1,4 @@
-import { randomUUID } from "node:crypto";
-import { Webhook } from "standardwebhooks";
+import { createHmac, randomUUID } from "node:crypto";
 import { recordSuccess } from "@/lib/features/alerts/streaks";
 import type { Context } from "@/lib/features/feature";
 import { signedHeaders, v1Headers } from "@/lib/hubspot/signature";
@@ -10,6 +9,7 @@ import { unseal } from "@/lib/platform/secrets";
 import type { Settings } from "@/lib/platform/settings";
 import { bodyOf, textOf } from "./body";
 import { deliveryQueue, tryNow } from "./deliveries";
+import { SECRET_PREFIX } from "./endpoint-schema";
 import type { EndpointRow } from "./get-endpoints";
 import { lockEndpoint, overlapping } from "./get-endpoints";
 import { labelOf, privatePartsOf, streakOf } from "./names";
@@ -24,15 +24,23 @@ export function sign(
   const secret = unseal(settings, endpoint.secret);
   const older = overlapping(endpoint).map((old) => unseal(settings, old.secret));
   const [oldest = secret] = older;
-  const [id, now] = [`msg_${webhookId}`, new Date()];
+  const [id, timestamp] = [`msg_${webhookId}`, String(Math.floor(Date.now() / 1000))];
   return {
     "webhook-id": id,
-    "webhook-timestamp": String(Math.floor(now.getTime() / 1000)),
-    "webhook-signature": [secret, ...older].map((signer) => new Webhook(signer).sign(id, now, body)).join(" "),
+    "webhook-timestamp": timestamp,
+    "webhook-signature": [secret, ...older]
+      .map((signer) => standardSignature(signer, `${id}.${timestamp}.${body}`))
+      .join(" "),
     // HubSpot's headers hold one signature each. They stay with the oldest secret, so that a rotation breaks no handler at once.
     ...signedHeaders(oldest, endpoint.url, body),
     ...v1Headers(oldest, body),
   };
+}
+
+/** As Standard Webhooks has it. That library hashes in JavaScript, at several times the cost. */
+function standardSignature(secret: string, content: string): string {
+  const key = Buffer.from(secret.slice(SECRET_PREFIX.length), "base64");
+  return `v1,${createHmac("sha256", key).update(content).digest("base64")}`;
 }
 
 /** Signs a body afresh, and posts it. */
