@@ -79,40 +79,48 @@ function dedupeKey({ change, test }: Item): string {
   return `${portalId}/${objectType}/${objectId}/${kind}/${occurredAt.getTime()}/${test}/${what}`;
 }
 
-type NewRecord = [objectId: string, portalId: string, objectType: string, properties: Record<string, PackedValue>];
+type Offer = [objectId: string, portalId: string, objectType: string, properties: Record<string, PackedValue>];
 
 /**
- * The records that these changes create, with their `properties` as the mirror stores them, where there is nothing to
- * judge: the record is new to the mirror, and none of its values has a rival or is sensitive. That is most of an import.
+ * The records for which these changes leave nothing to judge, with `is_new` and their new `properties` as the mirror
+ * stores them. No value has a rival among the changes or is sensitive, and each is newer than the mirror's. That is
+ * most of an import, and of a bulk edit.
  */
-export function newRecordRows(changes: readonly Change[]): SQL {
+export function uncontestedRows(changes: readonly Change[]): SQL {
   const isItsOwn = sql`(${KEY}) = (${names(RECORD_KEY, "given")})`;
   return sql`
-    select * from (
+    select given.*, stored is null as is_new from (
       select (one ->> 0)::bigint, (one ->> 1)::bigint, (one ->> 2) collate "C", one -> 3
-      from (select jsonb_array_elements(${JSON.stringify(gatherCreated(changes))}::jsonb)) as list (one)
+      from (select jsonb_array_elements(${JSON.stringify(gatherOffers(changes))}::jsonb)) as list (one)
       offset 0) as given (${KEY}, properties)
-    where not exists (select from ${records} where ${isItsOwn} offset 0)
-      and not exists (select from ${erasures} where ${isItsOwn} offset 0)
-      and not properties ?| array(select distinct name from ${definitions} where sensitive)`;
+    left join lateral (select properties || '{}' from ${records} where ${isItsOwn} offset 0) as record (stored) on true
+    where not exists (select from ${erasures} where ${isItsOwn} offset 0)
+      and not properties ?| array(select distinct name from ${definitions} where sensitive)
+      and (stored is null or properties <> '{}' and not exists (
+        select from (select jsonb_object_keys(properties)) as offered (name)
+        where stored -> name -> 0 >= properties -> name -> 0))`;
 }
 
-function gatherCreated(changes: readonly Change[]): NewRecord[] {
-  // By the id alone, which is quicker. Of two records that share one, the first is left out.
-  const found = new Map<string, NewRecord>();
-  for (const { kind, objectId, portalId, objectType } of changes) {
-    if (kind === "creation") found.set(objectId, [objectId, portalId, objectType, {}]);
-  }
+/** Each record's values, unless one of them has a rival or is withheld. */
+function gatherOffers(changes: readonly Change[]): Offer[] {
+  // By the id alone, which is quicker. Of two records that share one, the second is left out.
+  const offers = new Map<string, Offer>();
+  const contested = new Set<Offer>();
   for (const change of changes) {
-    const record = found.get(change.objectId);
-    if (change.kind !== "propertyChange" || record?.[1] !== change.portalId || record[2] !== change.objectType)
-      continue;
-    const [properties, ms] = [record[3], change.occurredAt.getTime()];
+    const { kind, objectId, portalId, objectType } = change;
+    if (kind !== "propertyChange" && kind !== "creation") continue;
+    let offer = offers.get(objectId);
+    if (!offer) {
+      offer = [objectId, portalId, objectType, {}];
+      offers.set(objectId, offer);
+    }
+    if (kind === "creation" || offer[1] !== portalId || offer[2] !== objectType) continue;
+    const [properties, ms] = [offer[3], change.occurredAt.getTime()];
     // What every object inherits, such as `__proto__`, passes for a rival too.
     const earlier = properties[change.propertyName];
     const hasRival = earlier && (earlier[0] !== ms || earlier[1] !== change.propertyValue);
-    if (hasRival || change.propertyValue === WITHHELD) found.delete(change.objectId);
+    if (hasRival || change.propertyValue === WITHHELD) contested.add(offer);
     else properties[change.propertyName] = [ms, change.propertyValue];
   }
-  return [...found.values()];
+  return [...offers.values()].filter((offer) => !contested.has(offer));
 }

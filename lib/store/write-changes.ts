@@ -8,7 +8,7 @@ import type { Change, RecordKey } from "@/lib/hubspot/payloads/change";
 import { ERASURE, NO_RECORD, REPAIR } from "@/lib/hubspot/payloads/change";
 import type { Transaction } from "@/lib/platform/platform";
 import { reopened } from "@/lib/queue/queue";
-import { changeRows, itemRows, newRecordRows } from "./change-rows";
+import { changeRows, itemRows, uncontestedRows } from "./change-rows";
 import { changedByErasure } from "./changes";
 import { isKept } from "./erased";
 import { addressFact, deletionFact, linkFact, mergeFact, RECORD_KEY, valueFact } from "./facts";
@@ -48,8 +48,14 @@ type Report = Omit<Mirrored, "changes">;
 /** What became of the items that were not simply applied, by their ids. */
 type Exceptions = Record<string, Outcome | "duplicate">;
 
-/** The condition that `created` holds all that a change says. It then has no duplicate in the log, and no rival. */
-const inCreated = sql`(kind in ('creation', 'propertyChange') and (${KEY}) in (select ${KEY} from created))`;
+/**
+ * The condition that `uncontested` holds all that a change says. It then has no rival, and no duplicate in the log,
+ * since the mirror is never behind the log.
+ */
+const isUncontested = sql`case kind
+  when 'propertyChange' then (${KEY}) in (select ${KEY} from uncontested)
+  when 'creation' then (${KEY}) in (select ${KEY} from uncontested where is_new)
+  else false end`;
 
 /** Those that most steps ask about come first, since Postgres unpacks a row only as far as it must. */
 const LOGGED = sql`id, kind, occurred_at, received_at, attempt_number, ${KEY},
@@ -94,17 +100,17 @@ const logSteps = prerendered(sql`
 export async function writeLog(tx: Transaction, items: readonly Item[]): Promise<Logged> {
   const changes = items.map(({ change }) => change);
   const statement = sql`
-    with created as (${newRecordRows(items.filter(({ test }) => !test).map(({ change }) => change))}),
+    with uncontested as (${uncontestedRows(items.filter(({ test }) => !test).map(({ change }) => change))}),
     incoming as (
-      select in_created, test,
-        coalesce(case when not in_created then (
+      select is_uncontested, test,
+        coalesce(case when not is_uncontested then (
           select id from ${notifications}
           where (${KEY}, occurred_at, ${digestOf()}) = (${names(RECORD_KEY, "item")}, item.occurred_at, ${digestOf("item")})
             and (kind, property_name, property_value, details, outcome = 'test', scrubbed)
               is not distinct from (item.kind, item.property_name, item.property_value, item.details, test, false)
           limit 1
         ) end, earlier_id) as original_id, ${LOGGED}
-      from (select *, not test and ${inCreated} as in_created from (${itemRows(items)}) as given offset 0) as item),
+      from (select *, not test and ${isUncontested} as is_uncontested from (${itemRows(items)}) as given offset 0) as item),
     real as not materialized (select *, original_id is not null as repeat from incoming where not test),
     ${mirrorSteps(changes)},
     ${logSteps}`;
@@ -138,8 +144,8 @@ function asLogged(items: readonly Item[], exceptions: Exceptions): Notification[
 export async function writeToMirror(tx: Holding<"mirror">, changes: readonly Change[]): Promise<Mirrored> {
   const rows = changeRows(changes.map((change, id) => ({ id, change })));
   const [result] = await tx.execute<Report>(sql`
-    with created as (${newRecordRows(changes)}),
-    real as (select *, false as repeat, ${inCreated} as in_created from (${rows}) as changes),
+    with uncontested as (${uncontestedRows(changes)}),
+    real as (select *, false as repeat, ${isUncontested} as is_uncontested from (${rows}) as changes),
     ${mirrorSteps(changes)} select * from report`);
   return { changes, touchesErased: result?.touchesErased ?? false, unsure: result?.unsure ?? [] };
 }
@@ -158,7 +164,7 @@ const PARTS = {
 const renderedSteps = new Map<string, SQL>();
 
 /**
- * Brings the mirror up to date with `created` and `real`, in which `repeat` is true of a row that has been written
+ * Brings the mirror up to date with `uncontested` and `real`, in which `repeat` is true of a row that has been written
  * before. It leaves `stale` and `refused` (the ids of changes that lost to a newer one, or are about an erased
  * record), and `report`.
  */
@@ -181,7 +187,7 @@ function stepsWith(needed: readonly string[]): SQL {
 
   return sql`
     mentioned as not materialized (
-      select id, repeat, kind, ${KEY} from real where object_type <> ${NO_RECORD.objectType} and not in_created
+      select id, repeat, kind, ${KEY} from real where object_type <> ${NO_RECORD.objectType} and not is_uncontested
       ${ifLinks(sql`union all
       select id, repeat, kind, (details ->> 'toObjectId')::bigint, portal_id, (details ->> 'toObjectType') collate "C"
       from real where kind = 'associationChange'`)}
@@ -202,7 +208,7 @@ function stepsWith(needed: readonly string[]): SQL {
       returning 1),
 
     fresh as not materialized (select * from real where not repeat),
-    allowed as not materialized (select * from fresh where not in_created and id not in (select id from refused)),
+    allowed as not materialized (select * from fresh where not is_uncontested and id not in (select id from refused)),
     ${ifValues(sql`judged_values as (${judge(valueFact, sql`allowed`)}),`)}
     ${ifDeletions(sql`judged_deletions as (${judge(deletionFact, sql`allowed`)}),
     deletions_written as (${storeWinners(deletionFact, sql`judged_deletions`)}),`)}
@@ -227,11 +233,13 @@ function stepsWith(needed: readonly string[]): SQL {
       select *, true, null, null from (${mergeChains(sql`judged_merges where wins`, "back")}) as redirected`)}
       ${ifErasures(sql`union all
       select *, true, null, null from (${changedByErasure(sql`newly_erased as person`)}) as hidden`)}),
-    created_written as (insert into ${records} (${KEY}, properties) select * from created),
+    new_written as (insert into ${records} (${KEY}, properties) select ${KEY}, properties from uncontested where is_new),
     records_written as (
       insert into ${records} as stored (${KEY}, properties)
+      select ${KEY}, properties from uncontested where not is_new
+      union all
       select ${KEY}, coalesce(jsonb_object_agg(name, packed) filter (where name is not null), '{}')
-      from touched where (${KEY}) not in (select ${KEY} from created) group by ${KEY}
+      from touched where (${KEY}) not in (select ${KEY} from uncontested) group by ${KEY}
       having bool_or(changed) or (select true from ${records} where (${KEY}) = (${names(RECORD_KEY, "touched")})) is null
       on conflict (${KEY}) do update set change_number = excluded.change_number,
         -- Values that are left as they are need not be stored again.

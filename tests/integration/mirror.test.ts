@@ -93,9 +93,16 @@ test("ties go by UTF-8 bytes in a database that sorts by language, and ask for a
   ]);
 });
 
-test("values that come with their record's creation are mirrored and logged as they would be without it", async () => {
-  const ids = [1, 2, 3, 4, 5, 6, 7, 8, 123];
-  const earlier = [edit(5, T0 + 9, "stage", "newer"), item("contact.privacyDeletion", 6, T0)];
+test("values with nothing to judge are mirrored and logged as they would be if they were judged", async () => {
+  const ids = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 123];
+  const earlier = [
+    edit(5, T0 + 9, "stage", "newer"),
+    item("contact.privacyDeletion", 6, T0),
+    item("contact.creation", 9, T0),
+    edit(9, T0 - 1, "stage", "older"),
+    edit(9, T0 + 9, "city", "kept"),
+    edit(10, T0 + 1, "phone", null),
+  ];
   const values = [
     ...ids.flatMap((id) => [edit(id, T0, "stage", 'a "lead"\\'), edit(id, T0 + 1, "phone", null)]),
     edit(1, T0, "stage", 'a "lead"\\', { attemptNumber: 1 }),
@@ -108,18 +115,21 @@ test("values that come with their record's creation are mirrored and logged as t
     edit(123, T0, "sample", "no", { eventId: 100, changeSource: "CRM" }),
   ];
   const creations = [...ids.map((id) => item("contact.creation", id, T0)), item("deal.creation", 8, T0)];
-  async function stateAfter(...batches) {
+  const rivals = ids.flatMap((id) => [edit(id, T0, "rival", "a"), edit(id, T0, "rival", "b")]);
+  async function stateAfter(more) {
     const context = await newContext();
-    await feed(context, earlier, ...batches, values);
-    const mirror =
-      await context.sql`select object_id, object_type, properties::text from ratchet.records order by 1, 2`;
-    return { mirror: [...mirror], outcomes: await outcomes(context) };
+    await feed(context, earlier, [...values, ...creations, ...more], values);
+    const mirror = await context.sql`
+      select object_id, object_type, (properties - 'rival')::text as properties from ratchet.records order by 1, 2`;
+    const log = await context.sql`
+      select id, outcome from ratchet.notifications where property_name is distinct from 'rival' order by id`;
+    return { mirror: [...mirror], log: [...log] };
   }
 
-  const together = await stateAfter([...values, ...creations]);
+  const unjudged = await stateAfter([]);
 
-  expect(together).toEqual(await stateAfter(values, creations));
-  expect(JSON.parse(together.mirror[0].properties)).toEqual({ stage: [T0, 'a "lead"\\'], phone: [T0 + 1, null] });
+  expect(unjudged).toEqual(await stateAfter(rivals));
+  expect(JSON.parse(unjudged.mirror[0].properties)).toEqual({ stage: [T0, 'a "lead"\\'], phone: [T0 + 1, null] });
 });
 
 test("an edit never revives a deleted record, and a restore does", async () => {
