@@ -39,10 +39,13 @@ test("a property that turns sensitive is no longer written, and its past writes 
   await send();
   ids.push(await write(contacts[1], { note: "waiting" }));
   await context.sql`update ratchet.definitions set sensitive = true where name = 'note'`;
+  expect(await Promise.all(ids.map(get))).toMatchObject(ids.map(() => ({ properties: [{ value: null }] })));
 
   await send();
-  await emptySensitiveWrites(context);
+  // A user then takes the property out of the config.
+  await emptySensitiveWrites({ ...context, config: { ...context.config, objects: [] } });
 
+  expect(await context.sql`select from ratchet.write_values where value is not null`).toHaveLength(0);
   expect(await Promise.all(ids.map(get))).toMatchObject([
     { status: "done", properties: [{ value: null }] },
     { status: "failed", properties: [{ value: null }], error: expect.stringContaining("sensitive") },

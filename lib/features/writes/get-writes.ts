@@ -5,6 +5,7 @@ import { writes, writeValues } from "@/db/schema/writes";
 import type { RecordKey } from "@/lib/hubspot/payloads/change";
 import { noSuch } from "@/lib/platform/errors";
 import type { Platform } from "@/lib/platform/platform";
+import { isSensitive } from "@/lib/store/facts";
 import { AS_RECORD_KEY, KEY, recordRows } from "@/lib/store/record-keys";
 
 export const SUPERSEDED = "A later change took its place.";
@@ -45,14 +46,16 @@ export async function listAllWrites(db: Queryable): Promise<WriteInFull[]> {
   return (await selectWrites(db, sql`true`)).reverse();
 }
 
+/** A value whose property has turned sensitive may not have been emptied yet. */
 async function selectWrites(db: Queryable, where: SQL, limit?: number): Promise<WriteInFull[]> {
   const rows = await db.execute(sql`
     select id, ${AS_RECORD_KEY}, asked_at as "askedAt", source, asked_by as "askedBy",
       case status when 'skipped' then 'superseded' when 'cancelled' then 'failed' else status::text end as status,
       case when failures > 0 then attempts #>> '{-1,error,message}' when status <> 'skipped' then note end as error,
       to_json(array(
-        select json_build_object('name', name, 'value', value, 'status', coalesce(outcome, 'pending'))
-        from ${writeValues} where write_id = latest.id order by name)) as properties
+        select json_build_object('name', name, 'value', case when not ${isSensitive} then value end,
+          'status', coalesce(outcome, 'pending'))
+        from ${writeValues}, lateral (select name) as named (property_name) where write_id = latest.id order by name)) as properties
     from (select * from ${writes} where ${where} order by asked_at desc, id desc limit ${limit ?? null}) as latest
     order by asked_at desc, id desc`);
   return z.array(writeInFullSchema).parse(rows);

@@ -10,7 +10,6 @@ import type { Erasing } from "@/lib/store/locks";
 import { KEY, recordRows } from "@/lib/store/record-keys";
 import { listWrites } from "./get-writes";
 import { writeQueue } from "./queue";
-import { typesWithWrites } from "./writable";
 
 export async function eraseWrites(tx: Erasing, { records }: Erasure): Promise<void> {
   const rows = await tx.execute<{ id: string }>(
@@ -35,7 +34,6 @@ export async function exportWrites({ db }: Context, { contacts }: DataSubject): 
 
 /** Empties what was written to a property before it turned sensitive, and what HubSpot said of that. */
 export async function emptySensitiveWrites(context: Context): Promise<"done"> {
-  if (typesWithWrites(context.config).length === 0) return "done";
   await transact(context, async (tx) => {
     const emptied = await tx.execute<{ id: string }>(sql`
       update ${writeValues} set value = null
