@@ -95,10 +95,10 @@ begin atomic
 
   -- An opt-out belongs to the address of its time, and is carried to each later one for as long as it stands.
   -- HubSpot does not announce the address that a merge moves, so until a contact has one, it borrows the others'.
-  -- A doubt may be of any earlier time, and so of any earlier address. It counts as carried, to give a blank no power.
+  -- A doubt may be of any earlier time, and so of any address, borrowed ones too. It counts as carried, to give a blank no power.
   opt_outs as materialized (
     select contact_id, mailbox, email_type, occurred_at, in_doubt, in_doubt or bool_and(occurred_at < since) as carried
-    from said join periods on holder = contact_id or occurred_at < coalesce(first_known_at, 'infinity')
+    from said join periods on holder = contact_id or in_doubt or occurred_at < coalesce(first_known_at, 'infinity')
     where opted_out and mailbox is not null and (in_doubt or occurred_at < until) and since < stands_until
     group by 1, 2, 3, 4, 5),
 

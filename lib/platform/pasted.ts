@@ -15,12 +15,18 @@ export function addressesIn(text: string): string[] {
   return [...new Map(addresses.map((address) => [address.toLowerCase(), address])).values()];
 }
 
-const BARE_ADDRESS = /^(?:"[^"]+"|[^\s@"“”„«»‘<>()[\],;:\p{Cf}]+)@[\p{L}\p{M}\p{N}._-]*[\p{L}\p{M}\p{N}]$/u;
+const BARE_ADDRESS =
+  /^(?:"[^"]+"|[^\s@"“”„«»‘<>()[\],;:\p{Cf}]+)@(?:[\p{L}\p{M}\p{N}._-]*[\p{L}\p{M}\p{N}]|\[[\w.:]+\])$/u;
+
+/** The text, if it is an address with nothing around it, however odd. */
+export function bareAddress(text: string): string | undefined {
+  return BARE_ADDRESS.exec(text)?.[0];
+}
 
 /** The one address that was pasted, if it is one. A bare one stays as it is, however odd: trimmed, it may be someone else's. */
 export function readAddress(pasted: string): string | undefined {
   const text = pasted.trim();
-  const [address, ...others] = BARE_ADDRESS.test(text) ? [text] : addressesIn(text.replace(/\p{Cf}/gu, ""));
+  const [address, ...others] = bareAddress(text) ? [text] : addressesIn(text.replace(/\p{Cf}/gu, ""));
   return others.length === 0 ? address : undefined;
 }
 
@@ -35,5 +41,5 @@ export function wholeAddress(text: string): string | undefined {
     // A link with escapes spells another address than it seems to.
     .replace(/^mailto:([^?%]+)(?:\?[^@]*)?$/i, "$1");
   // A bar is a list's delimiter, and U+FFFD a letter that was lost in decoding.
-  return BARE_ADDRESS.test(address) && /^[^|\uFFFD]+@([^.]+\.)+[^.]+$/.test(address) ? address : undefined;
+  return /^[^|\uFFFD]+@([^.]+\.)+[^.]+$/.test(address) ? bareAddress(address) : undefined;
 }

@@ -127,6 +127,12 @@ test.each([
   expect(await mayEmail(context, ["a"])).toEqual([false]);
 });
 
+test("a doubt may be from before its contact's first address, and so counts at those of a merged one", async () => {
+  const context = await newContext();
+  await feed(context, [unreadable(1), address(1, at(1), "a"), address(2, at(1), "b"), merge(at(2), 2, 1)]);
+  expect(await mayEmail(context, ["a", "b"])).toEqual([false, false]);
+});
+
 test("a flag that is cleared with an address that cannot be made out lifts nothing", async () => {
   const context = await newContext();
   await feed(context, [...optedOut(1, "a"), ...optedOut(2, "b"), say(3, at(1), "true")]);

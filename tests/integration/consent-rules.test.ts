@@ -11,6 +11,7 @@ import { planSubscriptions } from "@/lib/features/subscriptions/subscriptions";
 import { listAuditEntries } from "@/lib/platform/audit";
 import { transact } from "@/lib/platform/platform";
 import { lockMirror } from "@/lib/store/locks";
+import { apiOf } from "../support/api";
 import { ALL, address, at, emailOf, mayEmail, merge, NEWSLETTER, optedOut, say } from "../support/consent";
 import { newContext } from "../support/database";
 import { newHubSpot } from "../support/hubspot";
@@ -127,6 +128,10 @@ test("a brand's opt-out reaches its own email types, or all while their brands a
 
   await define({ status: 403, body: {} });
   expect(await answers()).toEqual([false, false, false, true, true]);
+
+  await feed(context, [item("contact.deletion", 1, at(2))]);
+  await apiOf(context).call("POST", `/portals/${PORTAL}/lifts`, { emails: [emailOf("a")], emailType: "brand:9" });
+  expect(await answers()).toEqual([true, true, true, false, false]);
 });
 
 test.each([
@@ -201,7 +206,8 @@ describe("a word with no contact", () => {
     ["a@example.test, b@example.test", undefined],
     ["mira holt@example.test", undefined],
     ["mira@intranet", "mira@intranet"],
-    ["a|b(c)@example.test", "a|b(c)@example.test"],
+    ["a|b@example.test", "a|b@example.test"],
+    ["mira@[192.0.2.1]", "mira@[192.0.2.1]"],
     ['"mira holt"@example.test', '"mira holt"@example.test'],
     ["mailto:m@example.test?subject=Stop", "m@example.test"],
     ["m@example.test?subject=Stop", undefined],

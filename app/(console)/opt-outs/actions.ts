@@ -2,17 +2,11 @@
 
 import { z } from "zod";
 import { action, editAction } from "@/app/action";
-import { addLifts, pastedAddressSchema } from "@/lib/features/consent/address-words";
-import { emailTypeSchema, optedOutAt } from "@/lib/features/consent/get-consent";
+import { addLifts, pastedAddressSchema, typeOrBrandSchema } from "@/lib/features/consent/address-words";
+import { optedOutAt } from "@/lib/features/consent/get-consent";
 import { importList } from "@/lib/features/consent/import-list";
-import { BRAND } from "@/lib/features/consent/opt-out";
 import { readList } from "@/lib/features/consent/read-list";
 import { hubspotIdSchema } from "@/lib/hubspot/ids";
-
-const typeOrBrandSchema = z.union(
-  [z.string().regex(new RegExp(`^${BRAND}\\d{1,19}$`)), emailTypeSchema],
-  "must be one from the list, or the id of an email type",
-);
 
 const uploadSchema = z.object({ file: z.file(), portalId: hubspotIdSchema, emailType: typeOrBrandSchema.optional() });
 

@@ -8,14 +8,14 @@ import type { Context } from "@/lib/features/feature";
 import { requirePortal } from "@/lib/hubspot/portals";
 import type { Actor } from "@/lib/platform/actor";
 import { audit } from "@/lib/platform/audit";
-import { readAddress, wholeAddress } from "@/lib/platform/pasted";
+import { bareAddress, readAddress, wholeAddress } from "@/lib/platform/pasted";
 import { transact } from "@/lib/platform/platform";
 import { assertCurrent } from "@/lib/platform/version";
 import { plural } from "@/lib/platform/words";
 import { HASH_KEY } from "@/lib/store/addresses";
 import { lockMirror } from "@/lib/store/locks";
 import { addressSchema, emailTypeSchema, MOST_ADDRESSES, optedOutAt } from "./get-consent";
-import { ALL_EMAIL, emailTypeInWords } from "./opt-out";
+import { ALL_EMAIL, BRAND, emailTypeInWords } from "./opt-out";
 import { storeAddressWords } from "./record";
 import { queueUnsubscribes } from "./unsubscribes";
 
@@ -27,16 +27,21 @@ export const pastedAddressSchema = addressSchema.transform(readAddress).pipe(one
 /** Refuses other words beside it, which may be a part of it. */
 export const wholeAddressSchema = addressSchema.transform(wholeAddress).pipe(oneAddress);
 
-const ODD_ADDRESS = /^(?:"[^"]+"|[^\s@<>,;:]+)@(?:\[[^\s@]+\]|[^\s@<>,;?]*[\p{L}\p{N}])$/u;
-
 /** Also takes a bare address that is odd, such as one with no dot: a mailer can send to it, so it must be able to opt out. */
-const postedAddressSchema = addressSchema
-  .transform((text) => wholeAddress(text) ?? ODD_ADDRESS.exec(text)?.[0])
-  .pipe(oneAddress);
+const postedAddressSchema = addressSchema.transform((text) => wholeAddress(text) ?? bareAddress(text)).pipe(oneAddress);
 
 export const addressListSchema = z.strictObject({
   emails: z.array(postedAddressSchema).min(1).max(MOST_ADDRESSES),
   emailType: emailTypeSchema.optional().describe("Leave it out to mean all email"),
+});
+
+export const typeOrBrandSchema = z.union(
+  [z.string().regex(new RegExp(`^${BRAND}\\d{1,19}$`)), emailTypeSchema],
+  `must be the id of an email type, "${ALL_EMAIL}", or a brand such as "${BRAND}9"`,
+);
+
+export const liftListSchema = addressListSchema.extend({
+  emailType: typeOrBrandSchema.optional().describe("As in `optOuts`. Leave it out to mean all email"),
 });
 
 export const recordedSchema = z.object({ recorded: z.number().describe("How many different addresses") });

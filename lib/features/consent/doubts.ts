@@ -21,7 +21,8 @@ export function doubtIn(item: Fields): Doubt | undefined {
 
   const [name, value] = [remark(item, "propertyName"), item.propertyValue ?? ""];
   const address = typeof value === "string" && isAddressLike(value) ? storable(value) : null;
-  if (name === "email" || (name === null && address)) return { ...contact, address };
+  // An item that an erasure has redacted has no value either.
+  if (name === "email" ? !item.redacted : name === null && address) return { ...contact, address };
   const emailType = name === null ? ALL_EMAIL : emailTypeOf(name);
   const mayBeTrue = typeof value === "object" || String(value).trim().toLowerCase() === "true";
   return emailType && mayBeTrue ? { ...contact, emailType } : undefined;
