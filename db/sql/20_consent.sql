@@ -63,13 +63,13 @@ begin atomic
     select contact_id, nullif(mailbox, '') as mailbox, received_at from ratchet.rival_mailboxes
     where contact_id = any(person) and portal_id = portal),
 
-  -- A rival may have been the address at any time until the first change after it came, unless it was the known one then.
+  -- A rival may have been the address at any time until the first change after it came, or until it became the known one.
   periods as materialized (
     select holder, its.* from unnest(person) as holder, ratchet.mailboxes_held(portal, holder) as its
     union all
-    select contact_id, rivals.mailbox, null, '-infinity', coalesce(known.until, 'infinity')
-    from rivals left join ratchet.mailboxes_held(portal, contact_id) as known on since <= received_at and received_at < until
-    where known.mailbox is distinct from rivals.mailbox),
+    select contact_id, rivals.mailbox, null, '-infinity',
+      coalesce(case when known.mailbox is distinct from rivals.mailbox then known.until else known.since end, 'infinity')
+    from rivals left join ratchet.mailboxes_held(portal, contact_id) as known on since <= received_at and received_at < until),
 
   -- Someone who is gone lifts nothing: an opt-out must outlast whatever HubSpot clears along with the contact.
   -- After a tie it is unknown which address even an earlier lift was for.
@@ -95,9 +95,11 @@ begin atomic
 
   -- An opt-out belongs to the address of its time, and is carried to each later one for as long as it stands.
   -- HubSpot does not announce the address that a merge moves, so until a contact has one, it borrows the others'.
-  -- A doubt may be of any earlier time, and so of any address, borrowed ones too. It counts as carried, to give a blank no power.
+  -- A doubt may be of any earlier time, and so of any address, borrowed ones too.
+  -- A doubt, and whatever is at a rival, counts as carried, to give a blank no power.
   opt_outs as materialized (
-    select contact_id, mailbox, email_type, occurred_at, in_doubt, in_doubt or bool_and(occurred_at < since) as carried
+    select contact_id, mailbox, email_type, occurred_at, in_doubt,
+      in_doubt or bool_and(occurred_at < since or known_at is null) as carried
     from said join periods on holder = contact_id or in_doubt or occurred_at < coalesce(first_known_at, 'infinity')
     where opted_out and mailbox is not null and (in_doubt or occurred_at < until) and since < stands_until
     group by 1, 2, 3, 4, 5),

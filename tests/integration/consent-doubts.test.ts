@@ -155,6 +155,20 @@ test("an unread address keeps lifts from counting only until the contact's addre
   expect(await mayEmail(context, ["a", "a2", "b2", "b3", "c2"])).toEqual([false, true, false, true, true]);
 });
 
+test("an unread address that the contact has since come back to may have had their earlier opt-outs", async () => {
+  const context = await newContext();
+  // Contact 1 was at "a" as it opted out, and back at "b" as it lifted that.
+  const known = [address(1, T0, "b"), say(1, at(2), "true"), say(1, at(4), "false"), address(1, at(5), "a")];
+  await feed(context, known, [address(1, "never", "a")]);
+  expect(await mayEmail(context, ["a"])).toEqual([false]);
+
+  // The flag that HubSpot clears as contact 2 takes over "d" is no lift of contact 3's opt-out.
+  const takeOver = [address(2, T0, "c"), say(2, at(2), "true"), address(2, at(5), "d"), say(2, at(5), "")];
+  const leftBehind = [...optedOut(3, "d"), address(3, at(3), "e")];
+  await feed(context, [...leftBehind, ...takeOver], [address(2, "never", "d")]);
+  expect(await mayEmail(context, ["d"])).toEqual([false]);
+});
+
 test("a doubt outlasts an erasure, a replay and the pruning of its item, and is exported", async () => {
   const context = await newContext({ RATCHET_RETENTION_DAYS: "2" });
   await addressesOf(context, ["quillon", "quillon.unread"]);
