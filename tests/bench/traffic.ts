@@ -51,6 +51,10 @@ export const contactImport = (size) => traffic(size, newContact);
 export const fiftyPortals = (size) =>
   traffic(size, (id, n, random) => newContact(id, n, random, { portalId: 50_000_000 + (n % 50) }));
 
+/** A workflow's run over contacts that exist: one new value each. */
+export const bulkEdit = (size) =>
+  traffic(size, (id, n) => [edit(id, T0 + 86_400_000 + n, "lifecyclestage", "customer")]);
+
 export const oneHotRecord = (size) =>
   traffic(size, (_, n) => [edit(size.firstId, T0 + n, `field${n % 4}`, `value ${n}`)]);
 

@@ -3,7 +3,7 @@ import { eventually } from "../../support/wait";
 import { checkCount, checkValues } from "../final-state";
 import { get, percentile, post, send, timed } from "../load";
 import { count, duration, megabytes, percent, perSecond, report } from "../report";
-import { associations, contactImport, fiftyPortals, merges, oneHotRecord } from "../traffic";
+import { associations, bulkEdit, contactImport, fiftyPortals, merges, oneHotRecord } from "../traffic";
 
 const ROUNDS = 5;
 const median = (values) => percentile(values, 0.5);
@@ -88,14 +88,17 @@ export async function shapes(rig) {
   const ratchet = await rig.ratchet();
   const { sql } = ratchet;
   const warm = await warmRate(rig, ratchet);
-  const make = (shape, total = 50_000) => shape({ total, firstId: rig.freshIds() });
+  const make = (shape) => shape({ total: 50_000, firstId: rig.freshIds() });
+  const judge = (name, rate, least) =>
+    report(name, `${perSecond(rate)}, ${percent(rate / warm)} of the import`, percent(least), rate >= least * warm);
   async function compare(name, traffic, least) {
     const { rate } = await send(ratchet, traffic);
     await checkValues(ratchet, traffic.items);
-    report(name, `${perSecond(rate)}, ${percent(rate / warm)} of the import`, percent(least), rate >= least * warm);
+    judge(name, rate, least);
   }
 
-  await compare("Import of 500,000", make(contactImport, 500_000), 0.8);
+  const firstId = rig.freshIds();
+  await compare("Import of 500,000", contactImport({ total: 500_000, firstId }), 0.8);
   report(
     "The server's peak memory by then",
     megabytes(ratchet.peakMegabytes()),
@@ -107,6 +110,9 @@ export async function shapes(rig) {
     from pg_class where relnamespace = 'ratchet'::regnamespace and relkind = 'r'`;
   report("Disk: raw body, log, mirror and indexes", `${count(disk.bytes)} bytes a notification`);
 
+  const { rate } = await send(ratchet, bulkEdit({ total: 50_000, firstId }));
+  await checkCount(sql`select count(*) from ratchet.properties where value = 'customer'`, 50_000);
+  judge("A bulk edit of those contacts", rate, 0.5);
   await compare("One hot record", make(oneHotRecord), 0.5);
   const repeated = make(fiftyPortals);
   await compare("50 portals", repeated, 0.5);
