@@ -1,10 +1,12 @@
 import { expect, test } from "vitest";
+import { requestErasure } from "@/lib/features/privacy/request-erasure";
 import { getRecentDrift } from "@/lib/features/sync/drift";
 import { listSyncs } from "@/lib/features/sync/get-syncs";
 import { DAY_MS } from "@/lib/platform/durations";
 import { mayEmail } from "../support/consent";
-import { drain, edit, feed, item } from "../support/notifications";
-import { newSyncedPortal, repairsIn } from "../support/syncs";
+import { drain, edit, feed, item, PORTAL } from "../support/notifications";
+import { ADMIN, newSyncedPortal, repairsIn } from "../support/syncs";
+import { tablesHolding } from "../support/traces";
 
 test("repairs what was missed, as notifications that processors get, and raises one alert", async () => {
   const { portal, context, sync, deliver } = await newSyncedPortal();
@@ -127,6 +129,25 @@ test("brings back no erased contact, even under the id that it was merged into",
   expect(await context.sql`select from ratchet.properties`).toHaveLength(0);
   expect((await record(portal.find("0-1", merged.id))).status).toBe("erased");
 });
+
+test.each(["finished", "unfinished"])(
+  "reads the opt-outs of a contact that is erased only here, and keeps no address (%s erasure)",
+  async (state) => {
+    const { portal, context, sync, deliver } = await newSyncedPortal();
+    const mira = portal.create("0-1", { email: "quillon@example.test" });
+    await deliver();
+    await feed(context, '[{"note":"quillon@example.test"}]');
+    await requestErasure(context, ADMIN, { portalId: PORTAL, contactId: String(mira.id) });
+    if (state === "finished") await drain(context, "erasures");
+    portal.edit(mira, { email: "quillon-new@example.test" });
+    portal.optOut(mira, "555");
+
+    await sync("reconcile");
+    expect(await mayEmail(context, ["quillon", "quillon-new"], "555")).toEqual([true, false]);
+    await drain(context, "erasures");
+    expect(await tablesHolding(context, "quillon")).toEqual([]);
+  },
+);
 
 test("is scheduled an hour after the portal is first seen, and then hourly", async () => {
   const { portal, context, deliver } = await newSyncedPortal();

@@ -12,10 +12,9 @@ import type { Verdict } from "@/lib/queue/settle";
 import { settle } from "@/lib/queue/settle";
 import { holdOffErasure, lockMirror } from "@/lib/store/locks";
 import { listOptOutProperties, recordNewsletterTypes } from "./email-types";
-import { hashAddresses } from "./privacy";
+import { recordHistoriesHidingErased } from "./privacy";
 import type { Histories } from "./read-histories";
 import { readHistories } from "./read-histories";
-import { recordHistories } from "./record";
 import { isOfErased, isOptOutRun, lookupQueue } from "./waiting";
 
 const [SHORTEST_WAIT_MS, LONGEST_WAIT_MS] = [30_000, 3_600_000];
@@ -51,17 +50,13 @@ function keep(context: Context, claim: Claim, portalId: string, histories: Histo
       claim,
       stillClaimed.map((row) => [row.id, verdictOn(row, histories)]),
     );
-    await recordHistories(
+    await recordHistoriesHidingErased(
       tx,
+      portalId,
       stillClaimed.flatMap(({ contactId }) => {
         const record = histories.contacts.get(contactId);
         return record ? [{ portalId, contactId, history: record.history }] : [];
       }),
-    );
-    await hashAddresses(
-      tx,
-      portalId,
-      stillClaimed.filter(({ erased }) => erased).map(({ contactId }) => contactId),
     );
   });
 }

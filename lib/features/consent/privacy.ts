@@ -5,19 +5,20 @@ import { portals } from "@/db/schema/hubspot";
 import { batches } from "@/db/schema/intake";
 import { addresses } from "@/db/schema/mirror";
 import { notifications } from "@/db/schema/notifications";
+import { erasures } from "@/db/schema/privacy";
 import { unsubscribes } from "@/db/schema/writes";
 import type { Address, Context, DataSubject, Erasure, Exported } from "@/lib/features/feature";
 import { runQueue } from "@/lib/features/processors/runs";
 import { OBJECT_TYPES } from "@/lib/hubspot/object-types";
 import type { RecordKey } from "@/lib/hubspot/payloads/change";
 import { groupBy } from "@/lib/platform/lists";
-import { cancel, hasten, reopen } from "@/lib/queue/queue";
+import { cancel, hasten, isUnfinished, reopen } from "@/lib/queue/queue";
 import { EVERY_ADDRESS, HASH_KEY } from "@/lib/store/addresses";
 import type { Erasing, Holding } from "@/lib/store/locks";
 import { IDS_PER_BATCH } from "@/lib/store/notification";
 import { keyText, PERSON, recordRows } from "@/lib/store/record-keys";
 import { countUnlogged } from "./faulty-items";
-import { storeAddressWords, updateConsent } from "./record";
+import { type History, recordHistories, storeAddressWords, updateConsent } from "./record";
 import { isOptOutRun, lookupQueue } from "./waiting";
 
 /** Leaves erased people's opt-outs standing under keyed hashes. It may be called again. */
@@ -46,12 +47,27 @@ async function eraseContacts(tx: Holding<"mirror">, portalId: string, contactIds
   await cancel(tx, runQueue, theirs, "Settled by the contact's erasure.");
 }
 
-/** Replaces these contacts' addresses by keyed hashes. */
-export async function hashAddresses(
+/**
+ * Keeps what HubSpot has told of contacts of which some may be erased. An unfinished erasure is left to hash their
+ * addresses itself, since it first searches for them.
+ */
+export async function recordHistoriesHidingErased(
   tx: Holding<"mirror">,
   portalId: string,
-  contactIds: readonly string[],
+  histories: readonly History[],
 ): Promise<void> {
+  if (histories.length === 0) return;
+  await recordHistories(tx, histories);
+  const contactIds = histories.map(({ contactId }) => contactId);
+  const erased = await tx.execute<{ id: string }>(sql`
+    select object_id as id from ${erasures}
+    where ${among(sql`object_id`, portalId, contactIds)} and object_type = ${OBJECT_TYPES.contact} and not ${isUnfinished}`);
+  const erasedIds = erased.map(({ id }) => id);
+  if (erasedIds.length > 0) await hashAddresses(tx, portalId, erasedIds);
+}
+
+/** Replaces these contacts' addresses by keyed hashes. */
+async function hashAddresses(tx: Holding<"mirror">, portalId: string, contactIds: readonly string[]): Promise<void> {
   const readable = sql`${among(sql`contact_id`, portalId, contactIds)} and value is not null`;
   await hashAddressWords(
     tx,

@@ -2,7 +2,8 @@ import { sql } from "drizzle-orm";
 import { fromEpochMs, rowsOf } from "@/db/fragments";
 import { refreshes } from "@/db/schema/sync";
 import { requireListed } from "@/lib/config/config";
-import { recordHistories, wordsIn } from "@/lib/features/consent/record";
+import { recordHistoriesHidingErased } from "@/lib/features/consent/privacy";
+import { wordsIn } from "@/lib/features/consent/record";
 import { findWaiting } from "@/lib/features/consent/waiting";
 import { getDefinitions } from "@/lib/features/definitions/definitions";
 import type { Context } from "@/lib/features/feature";
@@ -109,7 +110,7 @@ export async function applySnapshot(context: Context, snapshot: Snapshot, applic
     await loadSilently(tx, context, loaded);
     const kept = records.filter((record) => !isErased(record, mirror));
     await loadHistory(tx, snapshot, kept);
-    await loadConsent(tx, snapshot, kept);
+    await loadConsent(tx, snapshot, records);
     await logRepairs(tx, context, repairs);
     if (application.retryAbsent) for (const id of snapshot.absentIds) postpone(id, Date.now());
     await refreshLater(tx, snapshot, tooRecent);
@@ -150,7 +151,8 @@ async function refreshLater(tx: Transaction, { portalId, plan }: Snapshot, times
 
 /**
  * Keeps the words in these contacts' histories, with the addresses that they belong to. The whole
- * history counts, because an address stays opted out after its contact has moved on.
+ * history counts, because an address stays opted out after its contact has moved on. So does that of an erased
+ * contact, which may live on in HubSpot.
  */
 async function loadConsent(
   tx: Holding<"mirror">,
@@ -164,8 +166,9 @@ async function loadConsent(
     portalId,
     contacts.map(({ id }) => id),
   );
-  await recordHistories(
+  await recordHistoriesHidingErased(
     tx,
+    portalId,
     histories.filter((history) => waiting.has(history.contactId) || wordsIn(history).length > 0),
   );
 }
