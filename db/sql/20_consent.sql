@@ -83,7 +83,10 @@ begin atomic
 
   -- A word stands until the next that is no doubt.
   said as materialized (
-    select word.*, first_known_at, coalesce(min(occurred_at) filter (where not in_doubt) over later, 'infinity') as stands_until
+    select word.*, first_known_at, coalesce(min(occurred_at) filter (where not in_doubt) over later, 'infinity') as stands_until,
+      exists (
+        select from periods where holder = member and mailbox is not null and known_at <= occurred_at and occurred_at < until
+      ) as had_address
     from unnest(person) as member,
       lateral (select min(known_at) from periods where holder = member) as own (first_known_at),
       lateral (
@@ -94,20 +97,24 @@ begin atomic
       partition by contact_id, email_type order by occurred_at desc, in_doubt desc rows between unbounded preceding and 1 preceding)),
 
   -- An opt-out belongs to the address of its time, and is carried to each later one for as long as it stands.
-  -- HubSpot does not announce the address that a merge moves, so until a contact has one, it borrows the others'.
+  -- HubSpot does not announce the address that a merge moves, so while a contact has none, it borrows the others'.
   -- A doubt may be of any earlier time, and so of any address, borrowed ones too.
   -- A doubt, and whatever is at a rival, counts as carried, to give a blank no power.
   opt_outs as materialized (
     select contact_id, mailbox, email_type, occurred_at, in_doubt,
       in_doubt or bool_and(occurred_at < since or known_at is null) as carried
-    from said join periods on holder = contact_id or in_doubt or occurred_at < coalesce(first_known_at, 'infinity')
+    from said join periods on holder = contact_id or in_doubt or not had_address
     where opted_out and mailbox is not null and (in_doubt or occurred_at < until) and since < stands_until
     group by 1, 2, 3, 4, 5),
 
   -- HubSpot clears the flags as it changes an address. So a lift belongs to the address of five seconds later, and is
   -- only a blank if that is a new one. Among several borrowed addresses, or beside a rival, it is for none.
+  -- Beside a merge it is only a blank too, since it may be a value that was moved.
   lifts as materialized (
-    select contact_id, min(mailbox) as mailbox, email_type, occurred_at, bool_or(blank or since >= occurred_at) as blank
+    select contact_id, min(mailbox) as mailbox, email_type, occurred_at, bool_or(blank or since >= occurred_at) or exists (
+      select from ratchet.merges where object_id = any(person) and (portal_id, object_type) = (portal, '0-1')
+        and merges.occurred_at between said.occurred_at - interval '5 seconds' and said.occurred_at + interval '5 seconds'
+      offset 0) as blank
     from said join periods on holder = contact_id or first_known_at is null
     where not opted_out and since <= occurred_at + interval '5 seconds' and occurred_at + interval '5 seconds' < until
     group by contact_id, email_type, occurred_at having count(distinct mailbox) = 1 and every(known_at is not null))

@@ -89,6 +89,7 @@ function place(history) {
     );
     const active = goneAt === Infinity && !own(id).some(({ into }) => into) && deletions.at(-1)?.kind !== "deletion";
     const [mine, theirs] = [movesOf(id), person.map(movesOf).filter((moves) => moves.length > 0)];
+    const lastMergeOf = (member) => Math.max(...own(member).flatMap(({ into, at }) => (into ? at : [])));
     const usual = mine.length > 0 ? [mine] : theirs;
 
     for (const type of Object.keys(PROPERTIES)) {
@@ -100,14 +101,16 @@ function place(history) {
         const put = (mailbox, sort) => mailbox && placed.push({ person: Math.min(...person), mailbox, type, at, sort });
         if (value === "true") {
           const nextAt = words[index + 1]?.at ?? Infinity;
-          for (const moves of mine[0]?.at <= at ? [mine] : theirs) {
+          for (const moves of mine[0]?.at <= at && moveAt(mine, at).mailbox ? [mine] : theirs) {
             put(moveAt(moves, at).mailbox, "out");
             for (const move of moves.slice(1)) if (move.at > at && move.at < nextAt) put(move.mailbox, "carried");
           }
           if (active && nextAt === Infinity) for (const moves of usual) put(moves.at(-1).mailbox, "flag");
         } else {
           const targets = usual.map((moves) => moveAt(moves, at + 5000));
-          const moved = targets.some((move, which) => move.at >= at && move !== usual[which][0]);
+          const moved =
+            targets.some((move, which) => move.at >= at && move !== usual[which][0]) ||
+            person.some((member) => Math.abs(lastMergeOf(member) - at) <= 5000);
           const mailboxes = new Set(targets.flatMap(({ mailbox }) => mailbox ?? []));
           if (mailboxes.size === 1) put([...mailboxes][0], moved || value === "" ? "blank" : "false");
         }

@@ -84,6 +84,11 @@ test.each([
     [...optedOut(1, "a"), address(2, at(0), "a"), merge(at(2), 2, 1), say(2, at(4), "")],
     { a: true },
   ],
+  [
+    "a contact whose address was cleared borrows the one that a merge brings",
+    [address(1, at(0), "a"), address(1, at(1), ""), address(2, at(0), "b"), merge(at(2), 1, 2), say(1, at(3), "true")],
+    { a: true, b: false },
+  ],
 ])("%s", async (_, items, expected) => {
   const context = await newContext();
   await feed(context, items);

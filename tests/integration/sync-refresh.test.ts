@@ -1,6 +1,8 @@
 import { expect, test, vi } from "vitest";
+import { addOptOuts } from "@/lib/features/consent/address-words";
 import { compareWithHubSpot } from "@/lib/features/sync/compare";
 import { refreshesJob, refreshRecord } from "@/lib/features/sync/refresh";
+import { mayEmail } from "../support/consent";
 import { newContext } from "../support/database";
 import { drain, edit, feed, item, PORTAL } from "../support/notifications";
 import { ADMIN, newSyncedPortal } from "../support/syncs";
@@ -70,4 +72,19 @@ test("a comparison says why each property differs, and a refresh mends what was 
   ]);
   expect(await refreshRecord(context, ADMIN, keyOf(contact))).toEqual({ repaired: 2, postponed: true });
   expect(await reasons()).toEqual(["ahead ahead", "missed same", "other not-subscribed", "recent same", "same same"]);
+});
+
+test("a `false` that a merge has moved does not lift the survivor's address", async () => {
+  const { portal, context, deliver, value } = await newSyncedPortal();
+  const mira = portal.create("0-1", { email: "mira@example.test" });
+  const twin = portal.create("0-1", { email: "twin@example.test", hs_email_optout: "false" });
+  await deliver();
+  await addOptOuts(context, ADMIN, PORTAL, { emails: ["mira@example.test"], origin: "app" });
+  await context.sql`update ratchet.address_words set occurred_at = now() - interval '1 day'`;
+  portal.merge(mira, twin);
+  await deliver();
+  await context.sql`update ratchet.refreshes set due_at = now()`;
+  await drain(context, "refreshes");
+  expect(await value(mira, "hs_email_optout")).toBe("false");
+  expect(await mayEmail(context, ["mira"])).toEqual([false]);
 });
