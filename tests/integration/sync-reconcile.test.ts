@@ -1,11 +1,10 @@
 import { expect, test } from "vitest";
-import { requestErasure } from "@/lib/features/privacy/request-erasure";
 import { getRecentDrift } from "@/lib/features/sync/drift";
 import { listSyncs } from "@/lib/features/sync/get-syncs";
 import { DAY_MS } from "@/lib/platform/durations";
 import { mayEmail } from "../support/consent";
-import { drain, edit, feed, item, PORTAL } from "../support/notifications";
-import { ADMIN, newSyncedPortal, repairsIn } from "../support/syncs";
+import { drain, edit, feed, item } from "../support/notifications";
+import { newSyncedPortal, repairsIn } from "../support/syncs";
 import { tablesHolding } from "../support/traces";
 
 test("repairs what was missed, as notifications that processors get, and raises one alert", async () => {
@@ -137,7 +136,7 @@ test.each(["finished", "unfinished"])(
     const mira = portal.create("0-1", { email: "quillon@example.test" });
     await deliver();
     await feed(context, '[{"note":"quillon@example.test"}]');
-    await requestErasure(context, ADMIN, { portalId: PORTAL, contactId: String(mira.id) });
+    await feed(context, [item("contact.privacyDeletion", mira.id, portal.now())]);
     if (state === "finished") await drain(context, "erasures");
     portal.edit(mira, { email: "quillon-new@example.test" });
     portal.optOut(mira, "555");
