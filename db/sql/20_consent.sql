@@ -115,7 +115,10 @@ begin atomic
       select from ratchet.merges where object_id = any(person) and (portal_id, object_type) = (portal, '0-1')
         and merges.occurred_at between said.occurred_at - interval '5 seconds' and said.occurred_at + interval '5 seconds'
       offset 0) as blank
-    from said join periods on holder = contact_id or first_known_at is null
+    from said join periods on holder = contact_id or first_known_at is null and not exists (
+      -- A contact whose address has been cleared no longer has the borrowed one.
+      select from ratchet.addresses as own where (own.contact_id, portal_id) = (said.contact_id, portal)
+        and own.occurred_at <= said.occurred_at + interval '5 seconds' offset 0)
     where not opted_out and since <= occurred_at + interval '5 seconds' and occurred_at + interval '5 seconds' < until
     group by contact_id, email_type, occurred_at having count(distinct mailbox) = 1 and every(known_at is not null))
 

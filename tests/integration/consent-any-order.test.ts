@@ -106,7 +106,7 @@ function place(history) {
             for (const move of moves.slice(1)) if (move.at > at && move.at < nextAt) put(move.mailbox, "carried");
           }
           if (active && nextAt === Infinity) for (const moves of usual) put(moves.at(-1).mailbox, "flag");
-        } else {
+        } else if (mine.length > 0 || !own(id).some((one) => "spelling" in one && one.at <= at + 5000)) {
           const targets = usual.map((moves) => moveAt(moves, at + 5000));
           const moved =
             targets.some((move, which) => move.at >= at && move !== usual[which][0]) ||

@@ -89,6 +89,11 @@ test.each([
     [address(1, at(0), "a"), address(1, at(1), ""), address(2, at(0), "b"), merge(at(2), 1, 2), say(1, at(3), "true")],
     { a: true, b: false },
   ],
+  [
+    "clearing a borrowed address does not lift it",
+    [...optedOut(1, "a"), merge(at(2), 1, 2, 3), say(3, at(3), ""), address(3, at(3) + 1, "")],
+    { a: false },
+  ],
 ])("%s", async (_, items, expected) => {
   const context = await newContext();
   await feed(context, items);
