@@ -57,7 +57,6 @@ export default async function OverviewPage({ searchParams }: PageProps): Promise
   const from = bars[0]?.from.toISOString();
   const logged = bars.reduce((sum, { total, counts }) => sum + total - (counts.duplicate ?? 0), 0);
   const retries = bars.reduce((sum, bar) => sum + bar.retries, faulty.retries);
-  const calm = anyUnreadable ? "No work awaits a replay" : "Nothing is failing";
 
   return (
     <>
@@ -99,7 +98,7 @@ export default async function OverviewPage({ searchParams }: PageProps): Promise
         </Figure>
         <Backlog context={context} portalId={portalId} />
         <Figure label="Open failures" count={failures} href="/failures" alarming>
-          {failures > 0 ? "See the causes, and replay" : calm}
+          {failures > 0 ? "See the causes, and replay" : "No work awaits a replay"}
         </Figure>
       </section>
 

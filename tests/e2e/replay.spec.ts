@@ -48,7 +48,7 @@ test("an admin who has mended a processor runs again what failed in last night's
 
   expect((await server.api("/replays")).items.map(({ startedBy }) => startedBy)).toEqual([EMAILS.admin, EMAILS.admin]);
   await page.goto("/failures");
-  await expect(page.getByText("Nothing is failing")).toBeVisible();
+  await expect(page.getByText("No work awaits a replay")).toBeVisible();
   await expectAccessible(page, "failures-empty");
 });
 

@@ -27,6 +27,18 @@ test("an admin backfills, sees why a record differs, and refreshes it", async ({
   await page.getByRole("button", { name: "Refresh from HubSpot" }).click();
   await expect(page.getByText("agree on everything")).toBeVisible();
 
+  // A failed sync is not among the failures, so their pages speak only of replays.
+  await page.goto("/syncs");
+  await page.getByLabel("Properties").fill("emial,");
+  await page.getByRole("button", { name: "Start" }).click();
+  await expect(page.getByText("HubSpot has no property emial")).toBeVisible();
+  for (const path of ["/", "/failures"]) {
+    await page.goto(path);
+    await expect(page.getByText("No work awaits a replay")).toBeVisible();
+  }
+  await page.getByRole("main").getByRole("link", { name: "Syncs" }).click();
+  await expect(page.getByRole("row", { name: /emial.*Failed/ })).toBeVisible();
+
   hubspot.intercept = (path) => (path.endsWith("/batch/read") ? ODD_REPLIES.dailyLimit : undefined);
   await page.goto("/syncs");
   await page.getByLabel("Reconcile every record").check();

@@ -61,9 +61,10 @@ export default async function FailuresPage(): Promise<ReactNode> {
           empty={
             <EmptyState
               icon={unreadable > 0 ? undefined : CircleCheck}
-              title={unreadable > 0 ? "No other work has failed" : "Nothing is failing"}
+              title={unreadable > 0 ? "No other work awaits a replay" : "No work awaits a replay"}
             >
-              If a batch, a run or a delivery fails, it appears here with each attempt's error.
+              If a batch, a run or a delivery fails, it appears here with each attempt's error. A sync that fails is
+              under <Link href="/syncs">Syncs</Link>.
             </EmptyState>
           }
         />
