@@ -26,9 +26,10 @@ export function readQuery<Query>(
   }
 }
 
-/** `“Portal id”` for `filter.portalId`. */
+/** `“Portal id”` for `filter.portalId`. What the API calls an object's id, the console calls a record's. */
 function labelled({ field, message }: FieldFault): FieldFault {
-  return { field: field && `“${inWords(field.replace(/^.*\./, ""))}”`, message };
+  const name = field.replace(/^.*\./, "").replace("objectId", "recordId");
+  return { field: field && `“${inWords(name)}”`, message };
 }
 
 /** `path` with a query string of those parameters that have a value. */

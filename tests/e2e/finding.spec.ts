@@ -34,6 +34,18 @@ test("support finds anything, however it is typed or pasted", async ({ page, ser
   await expect(page.getByText(`Nothing was found for “birch” in portal ${PORTAL}`)).toBeVisible();
   await page.getByRole("link", { name: "Search every portal" }).click();
   await expect(rowsOf(page).getByRole("link")).toHaveText(["Birch Foods"]);
+
+  await page.goto("/search?q=555 0100 x2");
+  await expect(page.getByRole("link", { name: "filter the records" })).toHaveAttribute("href", "/records");
+
+  for (const [typed, name] of [
+    [`https://app.hubspot.com/contacts/${PORTAL}/record/0-3/3/`, "Renewal 2027"],
+    ["#310,000,000,001", "Mira Hölt"],
+  ]) {
+    await page.goto(`/log?${new URLSearchParams({ objectId: typed })}`);
+    await expect(page.locator("main tbody tr").first(), typed).toContainText(name);
+    await expect(page.locator("main tbody tr").filter({ hasNotText: name })).toHaveCount(0);
+  }
 });
 
 test("a search that is behind says so, and not that nothing was found", async ({ page, server, signIn }) => {

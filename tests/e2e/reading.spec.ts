@@ -71,6 +71,7 @@ test("bad input gets its cause, on the pages and in the API", async ({ page, ser
     ["/log?from=yesterday", "/notifications", /from/],
     ["/log?cursor=%00", "/notifications", /cursor”? must be/i],
     ["/log?objectId=1&cursor=5", "/notifications", /cursor is not in this record's timeline/],
+    ["/log?objectId=mira", undefined, /“Record id” must be a whole number/],
     ["/batches?cursor=-1", "/batches", /cursor”? must be/i],
     ["/batches/999", "/batches/999", /no batch 999/],
     ["/batches/abc", "/batches/abc", /id”? must be a whole number/i],

@@ -1,7 +1,8 @@
 import { Download, SearchX } from "lucide-react";
 import type { Metadata } from "next";
+import { redirect } from "next/navigation";
 import type { ReactNode } from "react";
-import { hrefOf, type PageProps, readQuery } from "@/app/query";
+import { hrefOf, type PageProps, readQuery, type SearchParams } from "@/app/query";
 import { requireRole } from "@/app/session";
 import { Badge } from "@/app/ui/badge";
 import { ButtonLink, buttonClass } from "@/app/ui/button";
@@ -10,6 +11,8 @@ import { EmptyState } from "@/app/ui/empty-state";
 import { Notice } from "@/app/ui/notice";
 import { PageHeader } from "@/app/ui/page-header";
 import { Pager } from "@/app/ui/pager";
+import { readSearch } from "@/lib/features/search/read-search";
+import { readId } from "@/lib/hubspot/ids";
 import { isLogNew, listNotifications, notificationsQuery } from "@/lib/store/list-notifications";
 import { refusal } from "../refusal";
 import { LogFilters } from "./log-filters";
@@ -20,6 +23,8 @@ export const metadata: Metadata = { title: "Log" };
 export default async function LogPage(props: PageProps): Promise<ReactNode> {
   const { context } = await requireRole("support");
   const searchParams = await props.searchParams;
+  const pasted = pastedRecord(searchParams);
+  if (pasted) redirect(hrefOf("/log", { ...searchParams, ...pasted }));
   const { query, error } = readQuery(notificationsQuery, { ...searchParams, limit: "50" });
   const [isNew, page] = await Promise.all([
     isLogNew(context),
@@ -65,6 +70,17 @@ export default async function LogPage(props: PageProps): Promise<ReactNode> {
       )}
     </>
   );
+}
+
+/** The filter for a HubSpot link, or an id with separators, in “Record id”. Anything else gets that field's own error. */
+function pastedRecord({ objectId }: SearchParams): SearchParams | undefined {
+  if (typeof objectId !== "string" || readId(objectId)) return undefined;
+  try {
+    const { key, id } = readSearch(objectId);
+    return key ? { ...key } : id ? { objectId: id } : undefined;
+  } catch {
+    return undefined;
+  }
 }
 
 function Empty({ isNew, hasMore }: { isNew: boolean; hasMore: boolean }): ReactNode {

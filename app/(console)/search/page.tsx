@@ -84,7 +84,7 @@ function Results({ typed, portalId, found, labels }: ResultsProps): ReactNode {
           >
             Ratchet knows a record once HubSpot has reported a change to it, and its name or address only if you
             subscribe to that property. A <Link href="/syncs">backfill</Link> loads the rest. An erased person cannot be
-            found.
+            found. For another value, such as a phone number, <Link href="/records">filter the records</Link>.
           </EmptyState>
         </Card>
       )}
