@@ -39,7 +39,7 @@ test("a record's timeline shows its writes, and an endpoint can leave their echo
   await expect(page.getByText("<b>gold</b> was not one of the allowed options")).toBeVisible();
   await page.goto(`/records/${portal.id}/contact/7`);
   await expect(page.getByRole("list", { name: "Writes to HubSpot" }).getByRole("listitem")).toHaveText([
-    /Clear note Done.*<b>gold<\/b>.*Failed.*not one of the allowed options.*asked for by the token/,
+    /Clear note Done.*<b>gold<\/b>.*Failed.*not one of the allowed options.*asked for through the API by RATCHET_API_TOKEN/,
     /plan to “Pro”.*Done.*asked for by the database role/,
   ]);
   await expectAccessible(page, "writes");

@@ -12,9 +12,9 @@ const SHOWN = 25;
 const LONGEST_VALUE = 200;
 
 const ASKERS: Record<WriteInFull["source"], string> = {
-  processor: "the processor",
-  sql: "the database role",
-  api: "the token",
+  processor: "by the processor",
+  sql: "by the database role",
+  api: "through the API by",
 };
 
 /** The top of a record's timeline: what Ratchet was asked to change in HubSpot, by whom, and what became of it. */
@@ -65,7 +65,7 @@ function Write({ write, labels }: { write: WriteInFull; labels: Labels }): React
       </div>
       {note && <p className={`wrap-anywhere text-xs ${status === "failed" ? "text-bad" : "text-muted"}`}>{note}</p>}
       <p className="wrap-anywhere text-muted text-xs">
-        Write {id}, asked for by {ASKERS[source]} {askedBy} · <Time at={askedAt} />
+        Write {id}, asked for {ASKERS[source]} {askedBy} · <Time at={askedAt} />
       </p>
     </li>
   );
