@@ -18,6 +18,7 @@ export function tables({ drizzle }: { drizzle?: boolean }): Promise<void> {
     if (described.length === 0) return console.log(NONE);
     const rows = described.map((one) => [`hubspot.${one.name}`, String(one.columns), one.state, troubleOf(one) ?? ""]);
     console.log(table([["Table", "Properties", "State", ""], ...rows]));
+    console.log("\nCurrent means level with what Ratchet has loaded so far.");
     console.log(`\nTo let a role read them all:\n${grantStatements(await findReaderRole(context.db))}`);
   });
 }

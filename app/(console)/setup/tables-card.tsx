@@ -24,7 +24,7 @@ export async function TablesCard({ context }: { context: Context }): Promise<Rea
   return (
     <Card
       title="Tables"
-      description="A value that does not fit its column is null there, and stays on its record."
+      description="Current means level with what Ratchet has loaded so far. A value that does not fit its column is null there, and stays on its record."
       flush
     >
       <Table
