@@ -18,8 +18,10 @@ import {
 } from "@/lib/features/relay/manage-endpoints";
 import { testEndpoint } from "@/lib/features/relay/send";
 import { transact } from "@/lib/platform/platform";
+import { lockForErasure } from "@/lib/store/locks";
 import { drain, edit, feed, item, PORTAL, store, T0 } from "../support/notifications";
 import { ADMIN, addEndpoint, deliver, newRelayContext } from "../support/relay";
+import { eventually } from "../support/wait";
 
 const values = (endpoint) =>
   endpoint.accepted().map(({ propertyValue, subscriptionType }) => propertyValue ?? subscriptionType);
@@ -139,6 +141,26 @@ test("a pause loses nothing, and what is erased meanwhile is not sent", async ()
   await resumeEndpoint(context, ADMIN, endpoint.id);
   await deliver(context);
   expect(values(endpoint).sort()).toEqual(["Kept", "contact.privacyDeletion"]);
+});
+
+test("a pause holds back the deliveries that were claimed while the last ones waited for an erasure", async () => {
+  const context = await newRelayContext();
+  const endpoint = await addEndpoint(context, { mode: "latest", maxItems: 1 }, () => [200, {}, "ok"]);
+  await feed(context, [edit(1, T0, "name", "First"), edit(2, T0, "name", "Second")]);
+  let delivering = Promise.resolve();
+  await transact(context, async (tx) => {
+    await lockForErasure(tx, [PORTAL]);
+    delivering = deliver(context);
+    await eventually(
+      async () => (await context.sql`select from ratchet.deliveries where claim is not null`).length === 2,
+    );
+    await pauseEndpoint(context, ADMIN, endpoint.id);
+  });
+  await delivering;
+  expect(values(endpoint)).toEqual(["First"]);
+  await resumeEndpoint(context, ADMIN, endpoint.id);
+  await deliver(context);
+  expect(values(endpoint)).toEqual(["First", "Second"]);
 });
 
 test("a reply that arrives after its contact's erasure is not stored", async () => {

@@ -64,7 +64,6 @@ const writtenBy = sql<string>`endpoints.xmin::text`;
 /** Sends an endpoint's due deliveries for a while. The caller has claimed its sender. Returns how long to leave it alone. */
 async function sendDue(context: Context, id: number): Promise<number> {
   const { db } = context;
-  const readSendable = sendableReader(db);
   const [row] = await db
     .select({ endpoint: endpoints, streak: episodes, writtenBy })
     .from(endpoints)
@@ -76,6 +75,7 @@ async function sendDue(context: Context, id: number): Promise<number> {
   const limit = streak || endpoint.mode === "latest" ? 1 : MOST_IN_FLIGHT;
   // Any change to the endpoint ends this call, so that a pause or a new URL takes effect at once.
   const where = sql`endpoint_id = ${id} and (select ${writtenBy} from ${endpoints} where id = ${id}) = ${row.writtenBy}`;
+  const readSendable = sendableReader(db, where);
   const ends = Date.now() + SEND_FOR_MS;
   const claimMore = (): Promise<Claim> => claimDue(db, deliveryQueue, { where, limit });
 
@@ -87,6 +87,8 @@ async function sendDue(context: Context, id: number): Promise<number> {
     ahead = undefined;
     await holding(db, claim, async () => {
       tried = await attempt(context, endpoint, claim, readSendable);
+      // The endpoint has changed since these were claimed.
+      if (tried.length === 0) return settle(db, claim, all(claim.ids, { outcome: "waiting", ms: 0 }));
       // When nothing can come between these and the next, those are claimed while these are settled.
       const goesOn = !streak && Date.now() < ends && tried.every(({ exchange, moved }) => !exchange?.error && !moved);
       if (goesOn) ahead = claimMore();

@@ -1,4 +1,4 @@
-import { sql } from "drizzle-orm";
+import { and, type SQL, sql } from "drizzle-orm";
 import type { Database } from "@/db/client";
 import { arrayOf } from "@/db/fragments";
 import { notifications } from "@/db/schema/notifications";
@@ -32,9 +32,10 @@ export type SendableReader = (endpoint: EndpointRow, ids: number[]) => Promise<S
  * as for several, so it does both for the next ones too, and the further ahead the more of the last reading was used.
  *
  * Old news still cannot follow new: a reading serves each of its deliveries once, and ends at the first that it lacks,
- * so all that is sent meanwhile was in the log when it was made. Erasure and withholding are checked at each attempt.
+ * so all that is sent meanwhile was in the log when it was made. Erasure and withholding are checked at each attempt,
+ * and so is `where`: a delivery that no longer passes it is left out.
  */
-export function sendableReader(db: Database): SendableReader {
+export function sendableReader(db: Database, where?: SQL): SendableReader {
   const readItems = itemReader(db);
   let reading = { version: 0, unused: new Map<number, number[]>(), used: 0, originals: new Map<number, Fields>() };
 
@@ -64,7 +65,7 @@ export function sendableReader(db: Database): SendableReader {
     const items = ids.flatMap((id) => unused.get(id) ?? []).flatMap<Fields>((id) => originals.get(id) ?? []);
     for (const id of ids) unused.delete(id);
     reading.used += ids.length;
-    const [rows] = await Promise.all([listAllowed(db, ids), withholdSensitiveFields(db, items)]);
+    const [rows] = await Promise.all([listAllowed(db, ids, where), withholdSensitiveFields(db, items)]);
     return rows.map(({ itemIds, ...delivery }) => ({
       ...delivery,
       items: itemIds.flatMap((id) => {
@@ -76,13 +77,17 @@ export function sendableReader(db: Database): SendableReader {
 }
 
 /** This comes after the reading of the originals, so that one which an erasure has redacted is also known to be erased. */
-function listAllowed(db: Database, ids: number[]): Promise<(Omit<Sendable, "items"> & { itemIds: number[] })[]> {
+function listAllowed(
+  db: Database,
+  ids: number[],
+  where?: SQL,
+): Promise<(Omit<Sendable, "items"> & { itemIds: number[] })[]> {
   const itemIds = sql<number[]>`to_json(array(
     select item.id from ${notifications} as item
     where item.id = any(deliveries.notification_ids) and not ${isOffLimits} order by item.occurred_at, item.id))`;
   return db
     .select({ id: deliveries.id, webhookId: deliveries.webhookId, portalId: deliveries.portalId, itemIds })
     .from(deliveries)
-    .where(sql`${deliveries.id} = any(${arrayOf(ids, "bigint")})`)
+    .where(and(sql`${deliveries.id} = any(${arrayOf(ids, "bigint")})`, where))
     .orderBy(deliveries.id);
 }
