@@ -116,7 +116,7 @@ test("a filter takes a value as a person types it", async () => {
   for (const [name, ...spellings] of [
     ["closedate", "2026-09-21", "21 Sept 2026, 23:59 GMT-4", "September 21st, 2026", closedate],
     ["renewal", "1 mar 2026"],
-    ["seats", "1,500", "1500"],
+    ["seats", "1,500", "1500", "$1500.00", "1 500 €"],
     ["memo", " call back"],
   ]) {
     for (const typed of spellings) expect(await found(name, typed), typed).toEqual(["1"]);
@@ -124,6 +124,10 @@ test("a filter takes a value as a person types it", async () => {
   for (const typed of ["03/01/2026", "30 Feb 2026", "March 2026"]) {
     await expect(found("renewal", typed), typed).rejects.toThrow("Give the day as");
   }
+  for (const typed of ["1.500,00", "1,5", "1.5k"]) {
+    await expect(found("seats", typed), typed).rejects.toThrow("Give the number as");
+  }
+  await expect(found("mmeo", "Call")).rejects.toThrow("no property “mmeo”");
 });
 
 test("the CSV gains HubSpot's words as text, while the API keeps the internal ones", async () => {
