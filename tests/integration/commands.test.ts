@@ -163,6 +163,8 @@ test("opt-outs import records a list, and names the rows that it left out", asyn
   writeFileSync(join(cwd, "list.csv"), "bo@example.test\nada@example\n");
   expect(await run()).toEqual(failure(`with --portal: 7, ${PORTAL}`));
   expect(await run("--portal", PORTAL)).toEqual(failure("no email address was found: 1 row (line 2)"));
+  writeFileSync(join(cwd, "list.csv"), "bo@example.test\nbjörn@example.test\n", "latin1");
+  expect(await run("--portal", PORTAL)).toEqual(failure("saved as CSV UTF-8: 1 row (line 2)"));
   expect(await mayEmail(["bo@example.test"], "6")).toEqual([false]);
 });
 

@@ -4,7 +4,7 @@ import { readList } from "@/lib/features/consent/read-list";
 const read = (text, encoding) => readList(Buffer.from(text, encoding));
 const EMAILS = ["ada@example.test", "o'neil@bücher.test"];
 const [ADA, NEIL] = EMAILS;
-const CLEAN = { emails: EMAILS, someTypes: [], notOptedOut: [], noAddress: [] };
+const CLEAN = { emails: EMAILS, someTypes: [], notOptedOut: [], noAddress: [], notUtf8: [] };
 
 test.each([
   ["a header", `Email,Name\n${ADA},Ada\n${NEIL},"Neil, O"\n`],
@@ -35,6 +35,7 @@ test("in HubSpot's export, a bounce is no opt-out, and a spam report or one emai
     someTypes: [5],
     notOptedOut: [3],
     noAddress: [],
+    notUtf8: [],
   });
 });
 
@@ -61,7 +62,12 @@ test.each([
 test("rows with no address are named by their line", async () => {
   const text = `not-an-email\r\n${ADA},"two\r\nlines"\r\n\r\nneil@example\r\n,Neil\r\na@example.test b@example.test`;
   expect(await read(text)).toEqual({ ...CLEAN, emails: [ADA], noAddress: [1, 5, 6, 7] });
-  expect(await read(`${ADA},Zoë\n${NEIL},Neil`, "latin1")).toEqual({ ...CLEAN, emails: [ADA], noAddress: [2] });
+  expect(await read(`${ADA},Zoë\n${NEIL},Neil`, "latin1")).toEqual({
+    ...CLEAN,
+    emails: [ADA],
+    noAddress: [2],
+    notUtf8: [2],
+  });
 });
 
 test.each([

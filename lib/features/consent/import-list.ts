@@ -37,6 +37,7 @@ export async function importList(
     summary: `Opted ${plural(recorded, "address", "addresses")} out of ${what}, in portal ${portalId}.`,
     notes: [
       ...noteOn(list.noAddress, "Not recorded, as no email address was found"),
+      ...noteOn(list.notUtf8, "Of those, to be read once the file is saved as CSV UTF-8"),
       ...noteOn(list.notOptedOut, "Not recorded, as bounced or still subscribed"),
       ...noteOn(list.someTypes, `Recorded for ${what}, though the file names only some email types`),
     ],

@@ -20,6 +20,8 @@ export interface OptOutList {
   /** Lines that say bounced, or subscribed. */
   notOptedOut: number[];
   noAddress: number[];
+  /** Those of `noAddress` that lost a letter of one in decoding. */
+  notUtf8: number[];
 }
 
 interface Row {
@@ -32,7 +34,7 @@ export async function readList(bytes: Uint8Array): Promise<OptOutList> {
   const { delimiter, head } = await readHead(bytes);
   const header = head.find(({ cells }) => isHeader(cells));
   const meaningOf = meaningUnder(header?.cells);
-  const list: OptOutList = { emails: [], someTypes: [], notOptedOut: [], noAddress: [] };
+  const list: OptOutList = { emails: [], someTypes: [], notOptedOut: [], noAddress: [], notUtf8: [] };
   const namedColumns = new Set<number>();
 
   for await (const { line, cells } of readRows(bytes, delimiter)) {
@@ -41,6 +43,7 @@ export async function readList(bytes: Uint8Array): Promise<OptOutList> {
     if (!email) {
       const isHeading = header && line <= header.line && !cells.some((cell) => cell.includes("@"));
       if (!isHeading) list.noAddress.push(line);
+      if (cells.some((cell) => cell.includes("@") && cell.includes("\uFFFD"))) list.notUtf8.push(line);
       continue;
     }
     const column = addresses.indexOf(email);
