@@ -42,6 +42,14 @@ export async function drained(server, parts = ["batches", "runs", "deliveries"])
   });
 }
 
+/** Waits for search to catch up with the contacts. It does so seconds after an import, and would slow what is timed next. */
+export async function idle({ sql }) {
+  const behind = () => sql`
+    select from ratchet.records left join ratchet.search_cursors as cursors using (portal_id, object_type)
+    where object_type = '0-1' and records.change_number > coalesce(cursors.change_number, 0) limit 1`;
+  await until(async () => (await behind()).length === 0);
+}
+
 export async function until(isTrue) {
   const deadline = Date.now() + 900_000;
   while (!(await isTrue())) {

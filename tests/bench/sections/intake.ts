@@ -1,7 +1,6 @@
 import { edit, PORTAL, T0 } from "../../support/notifications";
-import { eventually } from "../../support/wait";
 import { checkCount, checkValues } from "../final-state";
-import { get, percentile, post, send, timed } from "../load";
+import { get, idle, percentile, post, send, timed } from "../load";
 import { count, duration, megabytes, percent, perSecond, report } from "../report";
 import { associations, bulkEdit, contactImport, fiftyPortals, merges, oneHotRecord } from "../traffic";
 
@@ -16,11 +15,13 @@ export async function importing(rig) {
   const [ratchet, ceiling] = [await rig.ratchet(), await rig.ceiling()];
   const cold = await send(ratchet, fresh(50_000));
   await send(ceiling, fresh(50_000), nothingToWaitFor);
+  await idle(ratchet);
 
   const rounds = [];
   for (let round = 0; round < ROUNDS; round++) {
     const traffic = fresh(50_000);
     const ours = await send(ratchet, traffic);
+    await idle(ratchet);
     rounds.push({
       ...ours,
       usual: (await send(usual, traffic)).rate,
@@ -53,7 +54,9 @@ export async function importing(rig) {
   const singles = [];
   for (let round = 0; round < 3; round++) {
     const traffic = fresh(4000, 1);
-    singles.push([(await send(ratchet, traffic)).rate, (await send(ceiling, traffic, nothingToWaitFor)).rate]);
+    const { rate } = await send(ratchet, traffic);
+    await idle(ratchet);
+    singles.push([rate, (await send(ceiling, traffic, nothingToWaitFor)).rate]);
     await checkValues(ratchet, traffic.items);
   }
   const [single, singleCeiling] = [0, 1].map((side) => median(singles.map((pair) => pair[side])));
@@ -124,11 +127,7 @@ export async function shapes(rig) {
   await compare("Merges", make(merges), 0.5);
   await checkCount(sql`select count(*) from ratchet.record_states where status = 'merged'`, 50_000);
 
-  // The server is idle only once search has caught up with those records.
-  const behind = () => sql`
-    select from ratchet.records left join ratchet.search_cursors as cursors using (portal_id, object_type)
-    where object_type = '0-1' and records.change_number > coalesce(cursors.change_number, 0) limit 1`;
-  await eventually(async () => (await behind()).length === 0, 300);
+  await idle(ratchet);
   await editToMirror(ratchet, rig.freshIds(), (done) => done < 50);
   const p99 = percentile(await editToMirror(ratchet, rig.freshIds(), (done) => done < 300), 0.99);
   report("One edit on an idle server, from request to mirror, p99", duration(p99), "50 ms", p99 < 50);

@@ -7,7 +7,7 @@ import { startFakeHubSpot } from "@/cli/demo/fake-hubspot/server";
 import { edit, PORTAL, T0 } from "../../support/notifications";
 import { eventually } from "../../support/wait";
 import { checkCount } from "../final-state";
-import { drained, percentile, send, timed, until } from "../load";
+import { drained, idle, percentile, send, timed, until } from "../load";
 import { count, duration, megabytes, percent, perSecond, report } from "../report";
 import { contactImport, traffic } from "../traffic";
 import { editToMirror, quickestUsualHandler } from "./intake";
@@ -43,7 +43,10 @@ async function importing(rig, { imported, rounds, edits }) {
   const emails = new Set();
   for (let round = 0; round <= rounds; round++) {
     const sent = fresh(imported);
-    for (const [name, server] of Object.entries(servers)) rates[name].push((await send(server, sent)).rate);
+    for (const [name, server] of Object.entries(servers)) {
+      rates[name].push((await send(server, sent)).rate);
+      if (server !== servers.usual) await idle(server);
+    }
     for (const { propertyName, propertyValue } of sent.items) if (propertyName === "email") emails.add(propertyValue);
     for (const { sql } of [servers.narrow, servers.wide]) {
       await checkCount(sql`select count(email) from hubspot.contacts`, emails.size);
