@@ -1,4 +1,4 @@
-import { describeTables, troubleOf } from "@/lib/features/tables/describe";
+import { describeTables, MEANING_OF_CURRENT, troubleOf } from "@/lib/features/tables/describe";
 import { drizzleModule } from "@/lib/features/tables/drizzle";
 import { findReaderRole, grantStatements } from "@/lib/features/tables/reader-role";
 import { withExistingDatabase } from "../database";
@@ -18,7 +18,7 @@ export function tables({ drizzle }: { drizzle?: boolean }): Promise<void> {
     if (described.length === 0) return console.log(NONE);
     const rows = described.map((one) => [`hubspot.${one.name}`, String(one.columns), one.state, troubleOf(one) ?? ""]);
     console.log(table([["Table", "Properties", "State", ""], ...rows]));
-    console.log("\nCurrent means level with what Ratchet has loaded so far.");
+    console.log(`\n${MEANING_OF_CURRENT}`);
     console.log(`\nTo let a role read them all:\n${grantStatements(await findReaderRole(context.db))}`);
   });
 }

@@ -6,7 +6,7 @@ import { Link } from "@/app/ui/link";
 import { Table } from "@/app/ui/table";
 import type { Context } from "@/lib/features/feature";
 import type { TableDescription } from "@/lib/features/tables/describe";
-import { describeTables, troubleOf } from "@/lib/features/tables/describe";
+import { describeTables, MEANING_OF_CURRENT, troubleOf } from "@/lib/features/tables/describe";
 import { findReaderRole, grantStatements } from "@/lib/features/tables/reader-role";
 import { capitalised, formatCount, plural } from "@/lib/platform/words";
 import { recordPath } from "../records/record-link";
@@ -24,7 +24,7 @@ export async function TablesCard({ context }: { context: Context }): Promise<Rea
   return (
     <Card
       title="Tables"
-      description="Current means level with what Ratchet has loaded so far. A value that does not fit its column is null there, and stays on its record."
+      description={`${MEANING_OF_CURRENT} A value that does not fit its column is null there, and stays on its record.`}
       flush
     >
       <Table

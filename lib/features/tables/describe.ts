@@ -29,6 +29,9 @@ export type TableDescription = {
   misfits: Misfits[];
 };
 
+/** A table can be current before its first backfill has ended. */
+export const MEANING_OF_CURRENT = "Current means level with what Ratchet has loaded so far.";
+
 /** Every table that is declared or kept. It reads none of them, so no user's lock can hold it up. */
 export function describeTables({ db, config }: Context): Promise<TableDescription[]> {
   const itsColumns = sql`${tableColumns} where layout_id = states.layout_id`;
