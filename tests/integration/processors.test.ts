@@ -3,12 +3,10 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { wait } from "@/lib/config/processor";
 import { listProcessors, setPaused } from "@/lib/features/processors/manage";
 import { runQueue } from "@/lib/features/processors/runs";
-import { hsmetaOf } from "@/lib/features/subscriptions/forms";
-import { planSubscriptions } from "@/lib/features/subscriptions/subscriptions";
 import { listFailureGroups, listFailures } from "@/lib/queue/failures";
 import { getRecord } from "@/lib/store/get-record";
 import { newContext } from "../support/database";
-import { drain, edit, feed, item, PORTAL, stageEdits, T0 } from "../support/notifications";
+import { drain, edit, feed, item, stageEdits, T0 } from "../support/notifications";
 import { allRuns, anyEdit, feedAndRun, retryNow, tryProcessor } from "../support/processors";
 import { ADMIN } from "../support/relay";
 import { eventually } from "../support/wait";
@@ -205,29 +203,6 @@ test("a waiting run goes to the processor that matches it today", async () => {
     { processor: "newer", status: "done" },
     { processor: "any-edit", status: "done" },
   ]);
-});
-
-test("subscriptions come from the processors and from what has arrived", async () => {
-  const context = await newContext();
-  const note = { objectTypeId: "0-46", propertyName: "hs_note_body", propertyValue: "x" };
-  await feed(context, [edit(1, T0, "email", "a@example.test"), item("object.propertyChange", 1, T0, note)]);
-  const { subscriptions: list } = await planSubscriptions(context, PORTAL);
-
-  const of = (name) => list.find(({ propertyName }) => propertyName === name);
-  expect(of("hs_email_optout_44467216")).toMatchObject({ neededBy: ["newsletter-opt-out"], lastSeenAt: null });
-  expect(of("email").neededBy).toEqual(["newsletter-opt-out", "email-opt-out", "mirror"]);
-  expect(of("email").lastSeenAt).toBeInstanceOf(Date);
-  expect((await planSubscriptions(context, "5")).subscriptions.filter(({ lastSeenAt }) => lastSeenAt)).toEqual([]);
-
-  const { settings, subscriptions } = JSON.parse(hsmetaOf(list, "https://ratchet.example.test/hook")).config;
-  expect(settings.targetUrl).toBe("https://ratchet.example.test/hook");
-  expect(subscriptions.hubEvents).toEqual([{ subscriptionType: "contact.privacyDeletion", active: true }]);
-  expect(subscriptions.legacyCrmObjects).toContainEqual({ subscriptionType: "contact.merge", active: true });
-  expect(subscriptions.crmObjects).toContainEqual({
-    subscriptionType: "object.deletion",
-    objectType: "note",
-    active: true,
-  });
 });
 
 test("a run that its processor asks to wait says why, and uses up no attempt", async () => {

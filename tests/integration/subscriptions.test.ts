@@ -4,10 +4,11 @@ import { checkDefinitions, checkSignatures, checkSubscriptions, checkToken } fro
 import { checkPublicUrl } from "@/cli/doctor/server-checks";
 import { defineProcessor } from "@/lib/config/processor";
 import { readDefinitionsNow } from "@/lib/features/definitions/job";
+import { hsmetaOf } from "@/lib/features/subscriptions/forms";
 import { leftOutInWords, planSubscriptions } from "@/lib/features/subscriptions/subscriptions";
 import { newContext } from "../support/database";
 import { newHubSpot } from "../support/hubspot";
-import { edit, feed, T0 } from "../support/notifications";
+import { edit, feed, item, PORTAL, T0 } from "../support/notifications";
 
 const [CONTACT, DEAL] = ["0-1", "0-3"];
 const namesOf = ({ subscriptions }, type) =>
@@ -113,4 +114,27 @@ test("with a token and no public URL, doctor says that the mirror is polled only
   fake.replyWith(ODD_REPLIES.refusedToken, /./, 100);
   await checkToken(context);
   expect(await checkPublicUrl(context)).toEqual(found("warn", /Nothing is polled.*refuses/));
+});
+
+test("subscriptions come from the processors and from what has arrived", async () => {
+  const context = await newContext();
+  const note = { objectTypeId: "0-46", propertyName: "hs_note_body", propertyValue: "x" };
+  await feed(context, [edit(1, T0, "email", "a@example.test"), item("object.propertyChange", 1, T0, note)]);
+  const { subscriptions: list } = await planSubscriptions(context, PORTAL);
+
+  const of = (name) => list.find(({ propertyName }) => propertyName === name);
+  expect(of("hs_email_optout_44467216")).toMatchObject({ neededBy: ["newsletter-opt-out"], lastSeenAt: null });
+  expect(of("email").neededBy).toEqual(["newsletter-opt-out", "email-opt-out", "mirror"]);
+  expect(of("email").lastSeenAt).toBeInstanceOf(Date);
+  expect((await planSubscriptions(context, "5")).subscriptions.filter(({ lastSeenAt }) => lastSeenAt)).toEqual([]);
+
+  const { settings, subscriptions } = JSON.parse(hsmetaOf(list, "https://ratchet.example.test/hook")).config;
+  expect(settings.targetUrl).toBe("https://ratchet.example.test/hook");
+  expect(subscriptions.hubEvents).toEqual([{ subscriptionType: "contact.privacyDeletion", active: true }]);
+  expect(subscriptions.legacyCrmObjects).toContainEqual({ subscriptionType: "contact.merge", active: true });
+  expect(subscriptions.crmObjects).toContainEqual({
+    subscriptionType: "object.deletion",
+    objectType: "note",
+    active: true,
+  });
 });
